@@ -1,0 +1,1 @@
+"""Batch records joined with gridinfo records: kept, reported and published."""

@@ -1,0 +1,3 @@
+from gridce.cli.main import main
+
+main(prog_name="gridce")

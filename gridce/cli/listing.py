@@ -1,0 +1,36 @@
+"""Lists, as tables for people or as JSON for programs."""
+
+import json
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+
+import click
+
+from gridmodel.text import printable
+
+
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Print aligned columns, one row to a line and nothing cut off, so that grep works."""
+    values = list(rows)
+    lines = [[heading.upper() for heading in headings]]
+    lines += [["-" if value is None else printable(str(value)) for value in row] for row in values]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    numeric = [
+        any(isinstance(row[column], int | float) for row in values)
+        for column in range(len(headings))
+    ]
+    for line in lines:
+        cells = (
+            cell.rjust(width) if is_number else cell.ljust(width)
+            for cell, width, is_number in zip(line, widths, numeric, strict=True)
+        )
+        click.echo("  ".join(cells).rstrip())
+
+
+def print_json_array(rows: Iterable[Mapping[str, object]]) -> None:
+    """Print an array of objects, one to a line, without holding it in memory."""
+    opening = "["
+    for row in rows:
+        sys.stdout.write(f"{opening}\n  {json.dumps(row)}")
+        opening = ","
+    sys.stdout.write("[]\n" if opening == "[" else "\n]\n")

@@ -1,0 +1,136 @@
+"""Reading gridce.yaml, with the file, line and key of every mistake."""
+
+from pathlib import Path
+from typing import Any, TypeVar
+
+import yaml
+from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
+
+from gridmodel.errors import BadConfiguration, Place
+from gridmodel.site import Site
+from gridmodel.text import did_you_mean
+from lrms.registry import backend_class
+
+MAX_BYTES = 2**20
+MAX_DEPTH = 20
+MAX_VALUES = 200_000
+
+Key = tuple[str | int, ...]
+Model = TypeVar("Model", bound=BaseModel)
+
+
+def load_site(path: Path) -> Site:
+    document = _Document(path)
+    site = document.validated(Site, document.content, ())
+    for name, settings in site.backends.items():
+        try:
+            backend = backend_class(settings.lrms)
+        except BadConfiguration as error:
+            raise document.mistake(
+                ("backends", name, "lrms"), error.problem, error.remedy
+            ) from None
+        document.validated(backend.options_model, settings.options, ("backends", name, "options"))
+    return site
+
+
+class _Document:
+    """A YAML file whose values all stay text, so that YAML cannot read 10:30 as 630."""
+
+    def __init__(self, path: Path) -> None:
+        self._file = str(path)
+        self._lines: dict[Key, int] = {}
+        root = self._compose(path)
+        self.content = {} if root is None or _is_blank(root) else self._plain(root, ())
+
+    def validated(self, model: type[Model], content: object, prefix: Key) -> Model:
+        try:
+            return model.model_validate(content)
+        except ValidationError as error:
+            # A misspelt key also shows as a missing one, and the misspelling is the cause.
+            first = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
+            raise self.mistake(prefix + first["loc"], *_in_words(first, model)) from None
+
+    def mistake(self, key: Key, problem: str, remedy: str = "") -> BadConfiguration:
+        enclosing = (key[:length] for length in range(len(key), 0, -1))
+        line = next((self._lines[each] for each in enclosing if each in self._lines), 1)
+        name = ".".join(str(part) for part in key if part != "[key]")
+        return BadConfiguration(
+            f"{name}: {problem}" if name else problem, place=Place(self._file, line), remedy=remedy
+        )
+
+    def _compose(self, path: Path) -> yaml.Node | None:
+        try:
+            with path.open("rb") as file:
+                source = file.read(MAX_BYTES + 1)
+            if len(source) > MAX_BYTES:
+                raise self.mistake((), f"the file is larger than {MAX_BYTES} bytes")
+            root: yaml.Node | None = yaml.compose(source, yaml.BaseLoader)
+        except OSError as error:
+            raise BadConfiguration(str(error.strerror), place=Place(self._file)) from None
+        except yaml.reader.ReaderError as error:
+            line = source.count(b"\n", 0, error.position) + 1
+            raise BadConfiguration(
+                "this is not UTF-8 text", place=Place(self._file, line), remedy="save it as UTF-8"
+            ) from None
+        except yaml.MarkedYAMLError as error:
+            mark = error.problem_mark
+            place = Place(self._file, mark.line + 1, mark.column + 1) if mark else None
+            raise BadConfiguration(f"this is not YAML: {error.problem}", place=place) from None
+        except RecursionError:
+            raise self.mistake((), f"values are nested more than {MAX_DEPTH} deep") from None
+        return root
+
+    def _plain(self, node: yaml.Node, key: Key) -> object:
+        self._lines.setdefault(key, node.start_mark.line + 1)
+        # Aliases let a small file stand for an endless one.
+        if len(key) > MAX_DEPTH:
+            raise self.mistake(key[:1], f"values are nested more than {MAX_DEPTH} deep")
+        if len(self._lines) > MAX_VALUES:
+            raise self.mistake(key[:1], f"the file has more than {MAX_VALUES} values")
+        if isinstance(node, yaml.SequenceNode):
+            return [self._plain(item, (*key, index)) for index, item in enumerate(node.value)]
+        if isinstance(node, yaml.MappingNode):
+            return self._mapping(node, key)
+        return node.value
+
+    def _mapping(self, node: yaml.MappingNode, parent: Key) -> dict[str, object]:
+        content = {}
+        for name, value in node.value:
+            if not isinstance(name, yaml.ScalarNode):
+                raise self.mistake(parent, "a key must be plain text")
+            key = (*parent, name.value)
+            earlier = self._lines.get(key)
+            self._lines[key] = name.start_mark.line + 1
+            if earlier:
+                raise self.mistake(key, f"this key is already on line {earlier}", "keep one")
+            if not _is_blank(value):
+                content[name.value] = self._plain(value, key)
+        return content
+
+
+def _is_blank(node: yaml.Node) -> bool:
+    return isinstance(node, yaml.ScalarNode) and not node.style and node.value in ("", "~", "null")
+
+
+def _in_words(error: ErrorDetails, model: type[BaseModel]) -> tuple[str, str]:
+    """The problem and the remedy."""
+    match error["type"]:
+        case "extra_forbidden":
+            return "there is no such setting", did_you_mean(str(error["loc"][-1]), _keys(model))
+        case "missing":
+            return "this setting is required", ""
+        case "model_type" | "dict_type":
+            problem = "expected lines of the form `key: value`"
+        case "tuple_type" | "list_type":
+            problem = "expected a list such as [a, b]"
+        case _:
+            problem = error["msg"].removeprefix("Value error, ")
+    found = f", but found {error['input'][:80]!r}" if isinstance(error["input"], str) else ""
+    return problem[0].lower() + problem[1:] + found, ""
+
+
+def _keys(model: type[BaseModel]) -> set[str]:
+    schema: dict[str, Any] = model.model_json_schema()
+    sections = [schema, *schema.get("$defs", {}).values()]
+    return {key for section in sections for key in section.get("properties", {})}

@@ -1,0 +1,1 @@
+"""What is asked of the host: commands, files and databases."""

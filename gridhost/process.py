@@ -1,0 +1,50 @@
+"""One child process, run to its end or to its time limit."""
+
+import os
+import signal
+import subprocess
+import threading
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from typing import BinaryIO, NamedTuple
+
+
+class Streams(NamedTuple):
+    stdin: BinaryIO
+    stdout: BinaryIO
+    stderr: BinaryIO
+
+
+def run_process(
+    argv: Sequence[str], environment: Mapping[str, str], streams: Streams, timeout: float
+) -> int:
+    """Return the exit status, or minus the signal. Raise TimeoutError after killing it."""
+    process = subprocess.Popen(
+        argv,
+        stdin=streams.stdin,
+        stdout=streams.stdout,
+        stderr=streams.stderr,
+        env=environment,
+        # Grid Engine would read default options from a file in the current directory.
+        cwd="/",
+        # Its own session keeps Ctrl-C away from it, and lets a time-out end its children too.
+        start_new_session=True,
+    )
+    timed_out = threading.Event()
+
+    def kill() -> None:
+        timed_out.set()
+        with suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+
+    # Popen.wait(timeout) polls, which would add up to 50 ms to every command.
+    timer = threading.Timer(timeout, kill)
+    timer.daemon = True
+    timer.start()
+    try:
+        status = process.wait()
+    finally:
+        timer.cancel()
+    if timed_out.is_set():
+        raise TimeoutError
+    return status

@@ -1,0 +1,131 @@
+"""The one way in which gridce runs an outside command."""
+
+import os
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from pathlib import PurePath
+from tempfile import TemporaryFile
+from typing import BinaryIO, NamedTuple
+
+from gridhost.accounts import own_account
+from gridhost.process import Streams, run_process
+from gridmodel.errors import BadConfiguration, GridceError, OutcomeUnknown, TryLater
+from gridmodel.text import one_line
+
+CONCURRENT_COMMANDS = 16
+
+# Replies are parsed, so they must not depend on the caller's language or time zone.
+FIXED_ENVIRONMENT = {"LC_ALL": "C", "TZ": "UTC"}
+
+
+@dataclass(frozen=True, slots=True)
+class Command:
+    argv: Sequence[str]
+    stdin: bytes = b""
+    # None is the account that gridce itself runs as.
+    account: str | None = None
+    environment: Mapping[str, str] = field(default_factory=dict)
+    timeout: float = 60
+
+    @property
+    def name(self) -> str:
+        return PurePath(self.argv[0]).name
+
+
+class Reply(NamedTuple):
+    status: int
+    stdout: bytes
+    stderr: bytes
+
+    @property
+    def words(self) -> str:
+        """All that the command said, for a message."""
+        return one_line(self.stderr + b" " + self.stdout) or f"exit status {self.status}"
+
+
+class SpooledReply(NamedTuple):
+    """A reply whose output may be too large to hold in memory."""
+
+    status: int
+    stdout: BinaryIO
+    stderr: bytes
+
+
+class Runner(ABC):
+    """Runs commands from any thread, a bounded number at a time.
+
+    A command that could not start raises TryLater or BadConfiguration. One that was cut short
+    raises OutcomeUnknown. What an exit status means is for the caller to say.
+    """
+
+    def __init__(self) -> None:
+        self._turns = threading.BoundedSemaphore(CONCURRENT_COMMANDS)
+
+    def run(self, command: Command) -> Reply:
+        with self.spool(command) as reply:
+            return Reply(reply.status, reply.stdout.read(), reply.stderr)
+
+    @contextmanager
+    def spool(self, command: Command) -> Iterator[SpooledReply]:
+        # Files rather than pipes: some batch clients leave a daemon that would hold a pipe open.
+        with _scratch_file() as stdout:
+            with self._turns, _scratch_file(command.stdin) as stdin, _scratch_file() as stderr:
+                status = self._attempt(command, Streams(stdin, stdout, stderr))
+                stderr.seek(0)
+                complaints = stderr.read()
+            stdout.seek(0)
+            yield SpooledReply(status, stdout, complaints)
+
+    @abstractmethod
+    def can_act_as(self, account: str) -> bool:
+        """Whether commands can be run with this account's rights."""
+
+    @abstractmethod
+    def execute(self, command: Command, streams: Streams) -> int:
+        """Run the command to its end as `run_process` does, with the same results and errors."""
+
+    def _attempt(self, command: Command, streams: Streams) -> int:
+        try:
+            status = self.execute(command, streams)
+        except TimeoutError:
+            raise OutcomeUnknown(
+                f"{command.name} did not answer within {command.timeout:g} s"
+            ) from None
+        except (FileNotFoundError, PermissionError, NotADirectoryError) as error:
+            raise BadConfiguration(
+                f"cannot run {command.argv[0]}: {error.strerror}",
+                remedy="install it, put it on PATH, or set the back end's bin_directory",
+            ) from None
+        except OSError as error:
+            raise TryLater(f"cannot start {command.name}: {error.strerror}") from None
+        if status < 0:
+            raise OutcomeUnknown(f"{command.name} was killed by signal {-status}")
+        return status
+
+
+class LocalRunner(Runner):
+    """Runs commands on this host, as the caller."""
+
+    def can_act_as(self, account: str) -> bool:
+        return account == own_account().name
+
+    def execute(self, command: Command, streams: Streams) -> int:
+        if command.account is not None and not self.can_act_as(command.account):
+            raise GridceError(f"cannot run {command.name} as {command.account}")
+        environment = {**os.environ, **command.environment, **FIXED_ENVIRONMENT}
+        return run_process(command.argv, environment, streams, command.timeout)
+
+
+@contextmanager
+def _scratch_file(content: bytes = b"") -> Iterator[BinaryIO]:
+    with ExitStack() as stack:
+        try:
+            file = stack.enter_context(TemporaryFile())
+            file.write(content)
+            file.seek(0)
+        except OSError as error:
+            raise TryLater(f"cannot write a temporary file: {error.strerror}") from None
+        yield file

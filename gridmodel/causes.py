@@ -1,0 +1,32 @@
+"""Why a job did not run to its own end, in a form that programs can act on."""
+
+from enum import StrEnum
+
+
+class Cause(StrEnum):
+    """The values are stored, and the jobwrapper writes some of them in its exit record."""
+
+    # The job never entered the queue.
+    REFUSED = "refused"
+    UNKNOWN_QUEUE = "unknown-queue"
+    UNKNOWN_PROJECT = "unknown-project"
+    UNSUPPORTED = "unsupported"
+    UNAVAILABLE = "unavailable"
+
+    # The jobwrapper could not start the program.
+    NO_DIRECTORY = "no-directory"
+    NO_SCRATCH = "no-scratch"
+    NO_EXECUTABLE = "no-executable"
+    NOT_EXECUTABLE = "not-executable"
+    NO_STDIN = "no-stdin"
+    NO_STDOUT = "no-stdout"
+    NO_STDERR = "no-stderr"
+    NO_LIMIT = "no-limit"
+
+    # Something ended the job.
+    CANCELLED = "cancelled"
+    SIGNAL = "signal"
+    OVER_LIMIT = "over-limit"
+    KILLED = "killed"
+    STUCK = "stuck"
+    LOST = "lost"

@@ -1,0 +1,62 @@
+"""The errors that reach people. Each says what went wrong, where, and what to do."""
+
+from typing import ClassVar, NamedTuple
+
+from gridmodel.causes import Cause
+
+
+class Place(NamedTuple):
+    """A position in a file that a person can open. Lines and columns count from 1."""
+
+    file: str
+    line: int | None = None
+    column: int | None = None
+
+    def __str__(self) -> str:
+        return ":".join(str(part) for part in self if part is not None)
+
+
+class GridceError(Exception):
+    """The root of every error that gridce reports without a traceback."""
+
+    exit_status: ClassVar[int] = 1
+
+    def __init__(self, problem: str, *, place: Place | None = None, remedy: str = "") -> None:
+        super().__init__(problem)
+        self.problem = problem
+        self.place = place
+        self.remedy = remedy
+
+    def __str__(self) -> str:
+        where = f"{self.place}: " if self.place else ""
+        return where + self.problem + (f"; {self.remedy}" if self.remedy else "")
+
+
+class BadInput(GridceError):
+    """What was given is wrong, and giving it again will not help."""
+
+    exit_status = 2
+
+
+class BadConfiguration(BadInput):
+    """The site's settings are wrong, or do not fit this host."""
+
+
+class Refused(BadInput):
+    """A well-formed request that the batch system or the site will not carry out."""
+
+    def __init__(self, problem: str, *, cause: Cause = Cause.REFUSED, remedy: str = "") -> None:
+        super().__init__(problem, remedy=remedy)
+        self.cause = cause
+
+
+class TryLater(GridceError):
+    """Nothing happened, and the same request may succeed later."""
+
+    exit_status = 75
+
+
+class OutcomeUnknown(GridceError):
+    """A command may or may not have taken effect, so look before repeating it."""
+
+    exit_status = 75

@@ -1,0 +1,33 @@
+"""Everything that goes into one job's wrapper."""
+
+import secrets
+import string
+from pathlib import Path
+from typing import NamedTuple
+
+from gridmodel.jobspec import JobSpec
+from gridmodel.site.jobs import JobSettings
+
+# The oldest PBS allows a job name 15 characters, and a letter must come first.
+TAG_LENGTH = 15
+
+# The wrapper exits with this when its own status is not the program's.
+SEE_EXIT_RECORD = 125
+
+
+class Launch(NamedTuple):
+    job_id: int
+    tag: str
+    account: str
+    spec: JobSpec
+    settings: JobSettings
+    sandbox: Path
+    # The wrapper creates this file to say that there is news in the sandbox.
+    doorbell: Path
+    held: bool = False
+
+
+def new_tag() -> str:
+    """A random name for the batch job, by which it can be found again after a crash."""
+    rest = (secrets.choice(string.ascii_lowercase + string.digits) for _ in range(TAG_LENGTH - 1))
+    return "g" + "".join(rest)

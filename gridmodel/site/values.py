@@ -1,0 +1,30 @@
+"""The kinds of value that settings take."""
+
+import re
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints
+
+_SECONDS_IN = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400}
+
+
+def _seconds(value: object) -> object:
+    if not isinstance(value, str):
+        return value
+    match = re.fullmatch(r"(\d+(?:\.\d+)?) ?([smhd]?)", value.strip().lower())
+    if not match:
+        raise ValueError("expected a time such as 90s, 5m, 2h or 7d")
+    return float(match[1]) * _SECONDS_IN[match[2]]
+
+
+def _absolute(path: Path) -> Path:
+    if not path.is_absolute():
+        raise ValueError("expected a path that starts with /")
+    return path
+
+
+Duration = Annotated[float, BeforeValidator(_seconds), Field(gt=0)]
+AbsolutePath = Annotated[Path, AfterValidator(_absolute)]
+Name = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_][A-Za-z0-9_.-]*$")]
+LowerName = Annotated[Name, AfterValidator(str.lower)]

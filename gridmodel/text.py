@@ -1,0 +1,23 @@
+"""Other people's text, made fit for a message."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+def printable(text: str) -> str:
+    """Escape whatever could start a new line or drive a terminal."""
+    if text.isprintable():
+        return text
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+
+
+def one_line(output: bytes, limit: int = 500) -> str:
+    """A command's output as part of a sentence."""
+    text = " ".join(output.decode(errors="replace").split())
+    return printable(text if len(text) <= limit else text[:limit] + "...")
+
+
+def did_you_mean(word: str, known: Iterable[str]) -> str:
+    """A remedy for a misspelt name, or nothing if no known name is near."""
+    near = get_close_matches(word[:100].lower(), list(known), n=1)
+    return f"did you mean {near[0]}?" if near else ""

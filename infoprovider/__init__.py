@@ -1,0 +1,1 @@
+"""A cluster snapshot, published as GLUE."""

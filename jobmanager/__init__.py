@@ -1,0 +1,1 @@
+"""Take a job and see it through."""

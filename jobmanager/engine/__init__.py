@@ -1,0 +1,1 @@
+"""The engine, which owns every job's state."""

@@ -1,0 +1,1 @@
+"""Job languages, each parsed to a JobSpec."""

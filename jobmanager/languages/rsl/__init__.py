@@ -1,0 +1,1 @@
+"""The Globus Resource Specification Language."""

@@ -1,0 +1,1 @@
+"""Each job's own directory, and what its wrapper leaves there."""

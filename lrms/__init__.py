@@ -1,0 +1,1 @@
+"""Back ends: one folder per batch system (local resource management system)."""

@@ -1,0 +1,129 @@
+"""What a back end is: it builds commands and parses text, through the runner that it is handed."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
+
+from gridhost.runner import Command, Reply, Runner
+from gridmodel.batchrecord import BatchRecord
+from gridmodel.causes import Cause
+from gridmodel.cluster import BatchState, ClusterSnapshot
+from gridmodel.jobspec import Frozen, JobSpec
+from gridmodel.launch import Launch
+from gridmodel.site.backends import BackendSettings
+from gridmodel.states import Action
+from lrms.features import Feature, refuse_unsupported
+from templates.shell import render_script
+
+Options = TypeVar("Options", bound=Frozen)
+
+
+class BatchJob(NamedTuple):
+    """A job that is in the queue now. Our own jobs have their tag as their name."""
+
+    batch_id: str
+    name: str
+    state: BatchState
+
+
+class BatchOutcome(NamedTuple):
+    """What the batch system remembers of a job that has left the queue."""
+
+    batch_id: str
+    # The jobwrapper's own exit status, if it ended by itself.
+    exit_status: int | None
+    # Otherwise, what ended it.
+    cause: Cause | None = None
+    reason: str = ""
+
+
+class Backend(ABC, Generic[Options]):
+    """One batch system.
+
+    Every method may raise TryLater or OutcomeUnknown. None of them reports a failed look as an
+    empty answer.
+    """
+
+    lrms: ClassVar[str]
+    title: ClassVar[str]
+    template: ClassVar[str]
+    features: ClassVar[frozenset[Feature]]
+    options_model: type[Options]
+
+    def __init__(self, settings: BackendSettings, runner: Runner, state_directory: Path) -> None:
+        self.settings = settings
+        self.options = self.options_model.model_validate(settings.options)
+        self.runner = runner
+        self.state_directory = state_directory
+
+    def check(self, spec: JobSpec) -> None:
+        """Refuse, by name, any request that cannot be honoured. Runs no command."""
+        refuse_unsupported(spec, self.features, self.title)
+
+    def wrapper(self, launch: Launch) -> bytes:
+        return render_script(self.template, launch=launch, job=launch.spec, options=self.options)
+
+    @abstractmethod
+    def submit(self, launch: Launch, wrapper: bytes) -> str:
+        """Queue the wrapper under its tag and return its batch id, or raise Refused."""
+
+    @abstractmethod
+    def status(self) -> Iterator[BatchJob]:
+        """Every job in the queue, from one command."""
+
+    @abstractmethod
+    def history(self, tags: Collection[str]) -> dict[str, list[BatchOutcome]]:
+        """By tag, how jobs that left the queue ended, oldest first. Unknown tags are left out."""
+
+    @abstractmethod
+    def control(self, action: Action, batch_ids: Sequence[str], account: str) -> dict[str, str]:
+        """Act on one account's jobs, and return the reason for each batch id that was refused.
+
+        A job that has already left the queue is not a refusal.
+        """
+
+    @abstractmethod
+    def snapshot(self) -> AbstractContextManager[ClusterSnapshot]:
+        """The queues and everybody's jobs, which can be read until the block ends."""
+
+    @abstractmethod
+    def accounting_log(self) -> Path:
+        """The file, or directory of files, in which the batch system logs finished jobs."""
+
+    @abstractmethod
+    def read_accounting(self, line: str) -> BatchRecord | None:
+        """One line of that log. None if it is no run; ValueError, with the cause, if it is bad."""
+
+    def explain(self, batch_id: str) -> str:
+        """The batch system's own reason why a job has not started, if it gives one."""
+        return ""
+
+    def find(self, tags: Collection[str]) -> dict[str, str]:
+        """By tag, the batch id of each job that the queue or its history knows."""
+        # The queue comes first, so that a job that ends in between is still seen.
+        found = {job.name: job.batch_id for job in self.status() if job.name in tags}
+        ended = self.history([tag for tag in tags if tag not in found])
+        return found | {tag: outcomes[-1].batch_id for tag, outcomes in ended.items()}
+
+    def command(
+        self, program: str, *arguments: str, stdin: bytes = b"", account: str | None = None
+    ) -> Command:
+        """One of the batch system's own commands, as the site's settings want it run."""
+        directory = self.settings.bin_directory
+        return Command(
+            [str(directory / program) if directory else program, *arguments],
+            stdin=stdin,
+            account=account,
+            environment=self.settings.environment,
+            timeout=self.settings.timeout,
+        )
+
+    def run(
+        self, program: str, *arguments: str, stdin: bytes = b"", account: str | None = None
+    ) -> Reply:
+        return self.runner.run(self.command(program, *arguments, stdin=stdin, account=account))
+
+
+AnyBackend = Backend[Any]

@@ -1,0 +1,1 @@
+"""Every Jinja template, and the quoting of each target language."""
