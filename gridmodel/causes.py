@@ -21,7 +21,6 @@ class Cause(StrEnum):
     NO_STDIN = "no-stdin"
     NO_STDOUT = "no-stdout"
     NO_STDERR = "no-stderr"
-    NO_LIMIT = "no-limit"
 
     # Something ended the job.
     CANCELLED = "cancelled"

@@ -9,6 +9,9 @@ MAX_COUNT = 1_000_000
 MAX_SECONDS = 2**31 - 1
 MAX_BYTES = 2**62
 
+# Stands, anywhere in a value, for the scratch directory, whose name only the worker knows.
+SCRATCH_DIRECTORY = "/<gridce scratch directory>"
+
 # No program can be handed a NUL.
 Text = Annotated[str, StringConstraints(pattern=r"^[^\x00]*$")]
 Location = Annotated[Text, StringConstraints(min_length=1)]
@@ -45,8 +48,8 @@ class Transfer(Frozen):
 class JobSpec(Frozen):
     """What to run and what it needs, in seconds and bytes.
 
-    Relative paths start at `directory`. That in turn starts at the job's scratch directory if it
-    has one, and otherwise at the account's home.
+    Relative paths start at `directory`, which starts at `origin`, which is by default the
+    account's home. A job that has a scratch directory and no `directory` runs in the former.
     """
 
     executable: Location
@@ -54,6 +57,7 @@ class JobSpec(Frozen):
     environment: dict[VariableName, Text] = {}
     library_path: tuple[Location, ...] = ()
 
+    origin: Location | None = None
     directory: Location | None = None
     # Where to make a private directory that lasts as long as the job. Empty: where the site says.
     scratch_parent: Text | None = None

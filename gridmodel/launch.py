@@ -26,6 +26,10 @@ class Launch(NamedTuple):
     doorbell: Path
     held: bool = False
 
+    @property
+    def has_scratch(self) -> bool:
+        return self.spec.scratch_parent is not None or self.settings.always_scratch
+
 
 def new_tag() -> str:
     """A random name for the batch job, by which it can be found again after a crash."""

@@ -6,6 +6,7 @@ from functools import cache
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from gridmodel.errors import Refused
+from gridmodel.jobspec import SCRATCH_DIRECTORY
 from gridmodel.launch import SEE_EXIT_RECORD
 from templates.units import clock_time, kilobytes, megabytes
 
@@ -28,6 +29,17 @@ def word(value: object) -> str:
     if isinstance(value, Quoted) or _PLAIN_WORD.fullmatch(text):
         return text
     return "".join(_quoted(piece) for piece in _CONTROL_CHARACTERS.split(text) if piece) or "''"
+
+
+def job_text(text: str, has_scratch: bool) -> Quoted:
+    """Quote a value from a JobSpec, in which the script's `$scratch` may be called for."""
+    pieces = text.split(SCRATCH_DIRECTORY) if has_scratch else [text]
+    return Quoted('"$scratch"'.join(word(piece) if piece else "" for piece in pieces) or "''")
+
+
+def explicit_path(path: str) -> str:
+    """A path that no command can take for an option, or look up in CDPATH."""
+    return path if path.startswith("/") else f"./{path}"
 
 
 def directive(value: object) -> Quoted:
@@ -67,7 +79,6 @@ def _environment() -> Environment:
         comment_start_string="{##",
     )
     environment.globals["SEE_EXIT_RECORD"] = SEE_EXIT_RECORD
-    environment.filters.update(
-        directive=directive, clock_time=clock_time, kilobytes=kilobytes, megabytes=megabytes
-    )
+    filters = (job_text, explicit_path, directive, clock_time, kilobytes, megabytes)
+    environment.filters.update({each.__name__: each for each in filters})
     return environment
