@@ -22,3 +22,13 @@ class BatchRecord(NamedTuple):
     nodes: int | None
     real_memory_kb: int | None
     virtual_memory_kb: int | None
+    # Names one process of a parallel job that the log lists apart. Only its CPU time counts.
+    part: str | None = None
+
+
+def whole_number(text: str | float, meaning: str) -> int:
+    """A logged figure, rounded, or a ValueError that names it."""
+    try:
+        return round(float(text))
+    except (ValueError, TypeError, OverflowError):
+        raise ValueError(f"the {meaning} is {str(text)[:40]!r}, which is not a number") from None
