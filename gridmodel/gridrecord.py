@@ -2,13 +2,18 @@
 
 import re
 import time
-from typing import NamedTuple
+from contextlib import suppress
+from datetime import UTC, datetime
+from typing import NamedTuple, Self
 
 # Where a home keeps its daily files of these lines.
 LOG_DIRECTORY = "gridinfo"
 
 # The format has no escaping, so these would end an item or a line early.
 _UNWRITABLE = re.compile(r'["\x00-\x1f\x7f]')
+# Other writers leave quotes in values, so only a quote before the next key ends an item.
+_BETWEEN_ITEMS = re.compile(r'"\s+"(?=\w+=)')
+_TIMESTAMP = re.compile(r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d")
 
 
 class GridRecord(NamedTuple):
@@ -19,6 +24,26 @@ class GridRecord(NamedTuple):
     grid_id: str
     batch_id: str
     local_user: str
+
+    @classmethod
+    def parse(cls, line: str) -> Self | None:
+        """A grid-jobmap or BLAH line. None if it is blank or a comment; ValueError if bad."""
+        line = line.strip()
+        if not line or line[0] == "#":
+            return None
+        values, fqans = _items(line)
+        try:
+            return cls(
+                _epoch(values["timestamp"]),
+                values["userDN"],
+                fqans,
+                values["ceID"],
+                values.get("jobID", ""),
+                values["lrmsID"],
+                values.get("localUser", ""),
+            )
+        except KeyError as error:
+            raise ValueError(f"the item {error.args[0]} is missing") from None
 
     def line(self) -> str:
         items = [
@@ -38,3 +63,28 @@ class GridRecord(NamedTuple):
 
 def _writable(value: str) -> str:
     return _UNWRITABLE.sub(lambda match: f"\\x{ord(match[0]):02X}", value)
+
+
+def _items(line: str) -> tuple[dict[str, str], tuple[str, ...]]:
+    """The single items by key, and the FQANs in order."""
+    if line[0] != '"' or line[-1] != '"':
+        raise ValueError('expected items of the form "key=value"')
+    values: dict[str, str] = {}
+    fqans = []
+    for item in _BETWEEN_ITEMS.split(line[1:-1]):
+        key, _, value = item.partition("=")
+        if key == "userFQAN":
+            fqans.append(value)
+        elif key in values:
+            raise ValueError(f"the item {key[:40]} appears twice")
+        else:
+            values[key] = value
+    return values, tuple(filter(None, fqans))
+
+
+def _epoch(text: str) -> int:
+    with suppress(ValueError):
+        if _TIMESTAMP.match(text):
+            moment = datetime.fromisoformat(text)
+            return int((moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp())
+    raise ValueError(f"the timestamp is {text[:40]!r}, not a time such as 2025-03-31 20:00:00")

@@ -1,0 +1,1 @@
+"""APEL messages, and the queue from which SSM sends them."""

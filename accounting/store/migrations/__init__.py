@@ -1,0 +1,1 @@
+"""Alembic revisions of the accounting store. A released one never changes."""
