@@ -23,6 +23,8 @@ class QueueInstance(NamedTuple):
     usable: bool = True
     wall_seconds: int | None = None
     cpu_seconds: int | None = None
+    # Not usable only because it was told to start no more jobs. Those that it has run on.
+    draining: bool = False
 
 
 class ClusterJob(NamedTuple):
@@ -37,8 +39,15 @@ class ClusterJob(NamedTuple):
     # When it started or, if it has not, when it was submitted.
     since: int
     tasks: int = 1
+    # The limits that it asked for.
+    wall_seconds: int | None = None
+    cpu_seconds: int | None = None
 
 
 class ClusterSnapshot(NamedTuple):
+    # In the batch system's own order of preference.
     instances: Sequence[QueueInstance]
+    # May be a stream: read it once, and expect TryLater if its source was cut short.
     jobs: Iterable[ClusterJob]
+    # Free slots in all, if the cluster has a limit of its own beside those of its hosts.
+    free_slots: int | None = None

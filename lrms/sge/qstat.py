@@ -1,0 +1,76 @@
+"""The output of `qstat -xml`, read a piece at a time."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from typing import BinaryIO
+
+from lxml import etree
+
+from gridmodel.cluster import BatchState
+from gridmodel.errors import TryLater
+from lrms.backend import BatchJob
+
+Element = etree._Element
+
+_CHUNK_BYTES = 2**16
+
+# qstat copies any byte of a user's request into its output, which is then not XML. The parser's
+# own recovery is no cure, because it also takes a truncated document for a smaller cluster.
+_HARMLESS = bytes(
+    byte if 32 <= byte < 127 or byte in b"\t\n\r" else ord("?") for byte in range(256)
+)
+
+
+def read_jobs(xml: BinaryIO) -> Iterator[BatchJob]:
+    """Each row of `qstat -xml -u '*'`. Output that was cut short ends in TryLater."""
+    with unreadable_as_try_later():
+        for row in read_elements(xml, "job_list"):
+            fields = {child.tag: child.text or "" for child in row}
+            yield BatchJob(fields["JB_job_number"], fields["JB_name"], batch_state(fields["state"]))
+
+
+@cache
+def batch_state(letters: str) -> BatchState:
+    if "E" in letters:
+        return BatchState.ERROR
+    if "q" in letters or "w" in letters:
+        return BatchState.HELD if "h" in letters else BatchState.WAITING
+    if set(letters) & set("sST"):
+        return BatchState.SUSPENDED
+    return BatchState.RUNNING
+
+
+def read_elements(xml: BinaryIO, *tags: str) -> Iterator[Element]:
+    """Each element with one of these tags, as it ends. Earlier ones are dropped from the tree."""
+    parser = etree.XMLPullParser(
+        tag=tags, resolve_entities=False, no_network=True, remove_blank_text=True
+    )
+    while chunk := xml.read(_CHUNK_BYTES):
+        parser.feed(chunk.translate(_HARMLESS))
+        for _, element in parser.read_events():
+            yield element
+            _drop_predecessor(element)
+    root = parser.close()
+    if root.tag != "job_info" or root.find("queue_info") is None:
+        raise ValueError(f"<{root.tag}> holds no list of queues and jobs")
+
+
+@contextmanager
+def unreadable_as_try_later() -> Iterator[None]:
+    try:
+        yield
+    except etree.XMLSyntaxError as error:
+        raise TryLater(f"qstat's output is empty, cut short or not XML: {error.msg}") from None
+    except KeyError as error:
+        raise TryLater(f"qstat's output lacks the element {error}") from None
+    except ValueError as error:
+        raise TryLater(f"cannot read qstat's output: {error}") from None
+
+
+def _drop_predecessor(element: Element) -> None:
+    # The element itself must stay, since the parser may still be adding to the text after it.
+    previous, parent = element.getprevious(), element.getparent()
+    if previous is not None and parent is not None and previous.tag == element.tag:
+        previous.clear()  # makes removal cheap
+        parent.remove(previous)
