@@ -1,0 +1,41 @@
+"""The JOB argument, and the option that defines variables for it."""
+
+import click
+
+from gridmodel.errors import BadInput, Place
+from jobmanager.languages.source import MAX_BYTES, JobSource, decode_source
+
+
+def _read_job(_context: click.Context, _parameter: click.Parameter, path: str) -> JobSource:
+    name = "<stdin>" if path == "-" else path
+    try:
+        with click.open_file(path, "rb") as file:
+            data = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise BadInput(f"cannot read the job: {error.strerror}", place=Place(name)) from None
+    return decode_source(name, data)
+
+
+def _read_definitions(
+    _context: click.Context, _parameter: click.Parameter, definitions: tuple[str, ...]
+) -> dict[str, str]:
+    defined = {}
+    for definition in definitions:
+        name, equals, value = definition.partition("=")
+        if not (name and equals):
+            raise BadInput(f"-D takes NAME=VALUE, not {definition!r}")
+        defined[name] = value
+    return defined
+
+
+job_argument = click.argument("job", callback=_read_job)
+
+define_option = click.option(
+    "-D",
+    "--define",
+    "defined",
+    metavar="NAME=VALUE",
+    multiple=True,
+    callback=_read_definitions,
+    help="Give the RSL variable $(NAME) a value. May be repeated.",
+)

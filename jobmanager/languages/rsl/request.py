@@ -1,0 +1,80 @@
+"""A GRAM request: a job, and what its client asks of the protocol."""
+
+import re
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from gridmodel.jobspec import MAX_SECONDS, JobSpec
+from jobmanager.languages.rsl.attributes import Attributes
+from jobmanager.languages.rsl.codes import GramCode, excerpt
+from jobmanager.languages.rsl.evaluation import evaluate
+from jobmanager.languages.rsl.job import read_spec
+from jobmanager.languages.rsl.vocabulary import FOR_RESTART, ONLY_FOR_RESTART
+from jobmanager.languages.source import JobSource
+
+_COMMIT_SECONDS = {"yes": 60, "no": None}
+
+
+class GramRequest(NamedTuple):
+    spec: JobSpec
+    dry_run: bool
+    # How long to wait for the client's commit, if it will send one.
+    two_phase_seconds: int | None
+    proxy_timeout_seconds: int | None
+    remote_io_url: str | None
+
+
+def read_request(source: JobSource, variables: Mapping[str, str]) -> GramRequest:
+    given = Attributes(source, evaluate(source, variables))
+    _refuse_restart(given)
+    _check_username(given, variables.get("LOGNAME", ""))
+    _check_those_without_effect(given)
+    return GramRequest(
+        spec=read_spec(given),
+        dry_run=given.flag("dry_run"),
+        two_phase_seconds=_two_phase_seconds(given),
+        proxy_timeout_seconds=_timeout(given, "proxy_timeout"),
+        remote_io_url=given.location("remote_io_url"),
+    )
+
+
+def _refuse_restart(given: Attributes) -> None:
+    restarts = given.location("restart") is not None
+    for name in given:
+        if restarts and name not in FOR_RESTART:
+            raise given.refusal(GramCode.NOT_FOR_RESTART, name, "cannot be given with restart")
+        if not restarts and name in ONLY_FOR_RESTART:
+            raise given.refusal(GramCode.NOT_FOR_SUBMISSION, name, "belongs only with restart")
+    if restarts:
+        problem = "names an earlier job, and only a new one can be given here"
+        raise given.refusal(GramCode.NO_SAVED_STATE, "restart", problem)
+
+
+def _check_username(given: Attributes, account: str) -> None:
+    username = given.text("username")
+    if username is not None and username != account:
+        problem = f"is {excerpt(username)}, but the job would run as {excerpt(account)}"
+        raise given.invalid("username", problem)
+
+
+def _check_those_without_effect(given: Attributes) -> None:
+    """These tune the Globus job manager's own files. Here every job is stored and logged."""
+    given.flag("save_state")
+    given.flag("save_job_description")
+    given.choice("gram_my_job", ("collective", "independent"))
+    given.number("expiration", "seconds", MAX_SECONDS)
+    for name in ("gass_cache", "log_level", "log_pattern"):
+        given.text(name)
+
+
+def _two_phase_seconds(given: Attributes) -> int | None:
+    answer = (given.text("two_phase") or "").lower()
+    return _COMMIT_SECONDS[answer] if answer in _COMMIT_SECONDS else _timeout(given, "two_phase")
+
+
+def _timeout(given: Attributes, name: str) -> int | None:
+    # Unlike with a job's limits, GRAM calls a word here malformed, and only a number invalid.
+    text = given.text(name)
+    if text is not None and not re.fullmatch(r" *[+-]?[0-9]+ *", text):
+        raise given.malformed(name, f"must be a whole number of seconds, not {excerpt(text)}")
+    return given.number(name, "seconds", MAX_SECONDS) or None
