@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Sequence
+from operator import attrgetter
 from typing import Protocol, TypeVar
 
 from sqlalchemy import Connection
@@ -16,7 +17,10 @@ Record = TypeVar("Record", BatchRecord, GridRecord)
 _YEAR_10000 = 253_402_300_800
 # Far above any true figure, and low enough for sums to fit 64 bits.
 _LARGEST_FIGURE = 10**13
-_FIGURES = slice(BatchRecord._fields.index("submitted"), BatchRecord._fields.index("part"))
+_figures = attrgetter(
+    *("task", "submitted", "start", "wall_seconds", "cpu_seconds", "processors", "nodes"),
+    *("real_memory_kb", "virtual_memory_kb"),
+)
 _RUN_COLUMNS = (
     *("lrms", "month", "batch_id", "task", "name", "account", "unix_group", "queue", "host"),
     *("submitted", "started", "ended", "wall_seconds", "own_cpu_seconds", "processors", "nodes"),
@@ -50,8 +54,8 @@ class BatchLog:
             raise ValueError(f"the job ends at {record.end}, before it starts at {record.start}")
         if record.end >= _YEAR_10000:
             raise ValueError("the end time is out of range")
-        for figure in (record.task, *record[_FIGURES]):
-            if isinstance(figure, int) and not 0 <= figure <= _LARGEST_FIGURE:
+        for figure in _figures(record):
+            if figure is not None and not 0 <= figure <= _LARGEST_FIGURE:
                 raise ValueError(f"the figure {figure:.15g} is out of range")
         return record
 

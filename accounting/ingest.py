@@ -55,7 +55,7 @@ class Ingest(Generic[Record]):
 
     def _with_rotated_copies(self, path: Path) -> list[Path]:
         known = self._bookmark(path)
-        copies = rotated_copies(path, known.modified_ns) if known else []
+        copies: list[Path] = rotated_copies(path, known.modified_ns) if known else []
         # The copies go first, because reading the file itself moves the time that finds them.
         return [*copies, path] if path.exists() else copies
 
