@@ -7,7 +7,7 @@ from gridmodel.errors import BadInput, Place
 
 MAX_BYTES = 2**20
 
-_LINE_END = re.compile(r"\r\n?|\n")
+LINE_END = re.compile(r"\r\n?|\n")
 _SAVE_AS_UTF8 = "save the file as UTF-8 text"
 
 
@@ -16,7 +16,7 @@ class JobSource(NamedTuple):
     text: str
 
     def place(self, offset: int) -> Place:
-        lines = _LINE_END.split(self.text[:offset])
+        lines = LINE_END.split(self.text[:offset])
         return Place(self.name, len(lines), len(lines[-1]) + 1)
 
 

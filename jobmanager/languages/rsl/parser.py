@@ -38,7 +38,7 @@ class _Parser:
         self._open_brackets: list[Token] = []
 
     def whole(self) -> Group[Expression] | Relation[Expression]:
-        if self._next.kind is Kind.END:
+        if self._sees_end():
             raise RslError(
                 GramCode.EMPTY_RSL,
                 "the job description is empty",
@@ -48,7 +48,7 @@ class _Parser:
         if self._sees("("):
             raise self._expected("'&'", "put & before the first bracket")
         tree = self._specification()
-        if self._next.kind is not Kind.END:
+        if not self._sees_end():
             raise self._expected("'(' or the end" if isinstance(tree, Group) else "the end")
         return tree
 
@@ -127,7 +127,7 @@ class _Parser:
         return self._take()
 
     def _close(self, remedy: str = _QUOTE_IT) -> None:
-        if self._next.kind is Kind.END:
+        if self._sees_end():
             raise self._error(self._open_brackets[-1], "this bracket is never closed")
         if self._sees("=") and len(self._open_brackets) > 1:
             remedy = "close the attribute before, or write a pair as (NAME value), or quote the ="
@@ -142,12 +142,15 @@ class _Parser:
     def _sees_word(self) -> bool:
         return self._next.kind in (Kind.BARE, Kind.QUOTED)
 
+    def _sees_end(self) -> bool:
+        return self._next.kind is Kind.END
+
     def _take(self) -> Token:
         self._last, self._next = self._next, next(self._tokens)
         return self._last
 
     def _expected(self, wanted: str, remedy: str = "") -> RslError:
-        if self._next.kind is Kind.END:
+        if self._sees_end():
             return self._error(self._next, f"expected {wanted}, but the text ends")
         if self._sees("#"):
             remedy = "# joins two values, and a comment is written (* like this *)"

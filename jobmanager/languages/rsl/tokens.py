@@ -7,7 +7,7 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from jobmanager.languages.rsl.codes import GramCode, RslError
-from jobmanager.languages.source import JobSource
+from jobmanager.languages.source import LINE_END, JobSource
 
 # No program can be handed a NUL, and a lone surrogate has no UTF-8 form.
 NOT_TEXT = re.compile("[\0\ud800-\udfff]")
@@ -45,21 +45,19 @@ def tokens(source: JobSource) -> Iterator[Token]:
     """The tokens without blanks and comments, and lastly an END."""
     if found := NOT_TEXT.search(source.text):
         raise _error(source, found.start(), f"{_describe(found[0])} is not text")
-    saved_with_crlf = _saved_with_crlf(source)
+    saved_with_cr = _saved_with_cr(source)
     end = 0
     for token in _scan(source):
         if token.kind is not Kind.GAP:
             end = token.end
-            yield (
-                token._replace(text=token.text.replace("\r\n", "\n")) if saved_with_crlf else token
-            )
+            yield token._replace(text=LINE_END.sub("\n", token.text)) if saved_with_cr else token
     yield Token(Kind.END, "", end, end)
 
 
-def _saved_with_crlf(source: JobSource) -> bool:
+def _saved_with_cr(source: JobSource) -> bool:
     """Whether an editor put the CRs there. If only quoted values have them, they are data."""
-    return 0 < source.text.count("\r\n") == source.text.count("\n") and any(
-        token.kind is Kind.GAP and "\r\n" in token.text for token in _scan(source)
+    return "\r" in source.text and any(
+        token.kind is Kind.GAP and "\r" in token.text for token in _scan(source)
     )
 
 
