@@ -1,0 +1,120 @@
+"""The one object that the doors ask who a caller is. It is synchronous and thread-safe."""
+
+import hashlib
+import socket
+import threading
+import time
+from collections.abc import Callable, Hashable, Sequence
+from pathlib import Path
+
+from gridmodel.caller import Caller
+from gridmodel.site.identity import IdentitySettings
+from jobmanager.identity.findings import Finding, find_faults
+from jobmanager.identity.issuerkeys import DiscoveredKeys
+from jobmanager.identity.judge import Judge, TakeLease
+from jobmanager.identity.policy import Policy, read_policy
+from jobmanager.identity.trust import Trust
+from jobmanager.identity.watched import WatchedFiles
+
+MAX_REMEMBERED = 10_000
+# Bounds how late we notice what no watched file shows: a removed account or lease, a CRL's end.
+REMEMBER_SECONDS = 60
+
+
+class Authority:
+    """`host` is the name that VOMS targets must have. `service_account` never runs jobs."""
+
+    def __init__(
+        self,
+        settings: IdentitySettings,
+        take_lease: TakeLease,
+        *,
+        ban_file: Path | None = None,
+        host: str | None = None,
+        service_account: str | None = None,
+        clock: Callable[[], float] = time.time,
+    ) -> None:
+        self._take_lease = take_lease
+        self._ban_file = ban_file
+        self._host = host or socket.gethostname()
+        self._service_account = service_account
+        self._clock = clock
+        self._files = WatchedFiles()
+        self._loading = threading.Lock()
+        self._reported: set[str] = set()
+        self._discovered: dict[str, DiscoveredKeys] = {}
+        self.configure(settings)
+
+    @property
+    def trust(self) -> Trust:
+        return self._memory.judge.policy.trust
+
+    def from_chain(self, chain: Sequence[bytes]) -> Caller:
+        """For DER certificates, leaf first, from a peer that has proved it holds the leaf's key."""
+        key = tuple(hashlib.sha256(der).digest() for der in chain)
+        return self._memory.recall(key, self._clock(), lambda judge, now: judge.chain(chain, now))
+
+    def from_token(self, token: str) -> Caller:
+        """May wait some seconds for the issuer's keys."""
+        key = hashlib.sha256(token.encode(errors="surrogatepass")).digest()
+        return self._memory.recall(key, self._clock(), lambda judge, now: judge.token(token, now))
+
+    def from_socket(self, uid: int) -> Caller:
+        return self._memory.recall(uid, self._clock(), lambda judge, _: judge.socket(uid))
+
+    def configure(self, settings: IdentitySettings) -> None:
+        """Use these settings, or raise BadConfiguration and keep the old ones."""
+        with self._loading:
+            self._adopt(self._read(settings))
+
+    def refresh(self) -> list[str]:
+        """Reload the files that have changed. Returns each new problem once."""
+        with self._loading:
+            policy = self._read(self._memory.judge.policy.settings)
+            if self._files.version != self._version:
+                self._adopt(policy)
+            problems = [str(problem) for problem in self._files.problems()]
+            reported, self._reported = self._reported, set(problems)
+        return [problem for problem in problems if problem not in reported]
+
+    def findings(self) -> list[Finding]:
+        """What is wrong or soon will be, errors first. Looks at every CA, account and pool."""
+        with self._loading:
+            policy, problems = self._memory.judge.policy, self._files.problems()
+        return find_faults(policy, problems, self._service_account, self._clock())
+
+    def _read(self, settings: IdentitySettings) -> Policy:
+        with self._files.rereading():
+            return read_policy(settings, self._ban_file, self._files)
+
+    def _adopt(self, policy: Policy) -> None:
+        self._discovered = {
+            issuer.url: self._discovered.get(issuer.url) or DiscoveredKeys(issuer.url)
+            for issuer in policy.settings.issuers
+        }
+        self._version = self._files.version
+        self._memory = _Memory(
+            Judge(policy, self._take_lease, self._discovered, self._host, self._service_account)
+        )
+
+
+class _Memory:
+    """One judge's recent acceptances. They go with it, so none outlives a reload."""
+
+    def __init__(self, judge: Judge) -> None:
+        self.judge = judge
+        self._callers: dict[Hashable, tuple[float, Caller]] = {}
+        self._writing = threading.Lock()
+
+    def recall(self, key: Hashable, now: float, ask: Callable[[Judge, float], Caller]) -> Caller:
+        until, caller = self._callers.get(key, (now, None))
+        if caller and now < until:
+            return caller
+        caller = ask(self.judge, now)
+        with self._writing:
+            self._callers.pop(key, None)
+            if len(self._callers) >= MAX_REMEMBERED:
+                del self._callers[next(iter(self._callers))]
+            until = min(now + REMEMBER_SECONDS, caller.expires or float("inf"))
+            self._callers[key] = (until, caller)
+        return caller

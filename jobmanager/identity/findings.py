@@ -1,0 +1,106 @@
+"""What `gridce check` and the metrics report about CAs, CRLs, maps and pools."""
+
+from collections.abc import Iterator
+from enum import StrEnum
+from pathlib import Path
+from typing import NamedTuple
+
+from gridhost.gridmapdir import pool_accounts, pool_use
+from gridmodel.errors import BadConfiguration
+from jobmanager.identity.accounts import job_accounts, why_unfit
+from jobmanager.identity.certificates import expiry, when
+from jobmanager.identity.policy import Policy
+from jobmanager.identity.trust import TrustedCA
+
+CERTIFICATE_NOTICE = 14 * 86400
+CRL_NOTICE = 86400
+NEARLY_FULL = 0.9
+
+_UPDATE_CAS = "update the CA packages"
+_FETCH_CRLS = "run fetch-crl, and see that it runs every few hours"
+
+
+class Severity(StrEnum):
+    ERROR = "error"
+    WARNING = "warning"
+
+
+class Finding(NamedTuple):
+    severity: Severity
+    # One of: file, certificate, ca, crl, policy, account, pool.
+    kind: str
+    problem: str
+    remedy: str
+
+
+def find_faults(
+    policy: Policy, problems: list[BadConfiguration], service_account: str | None, now: float
+) -> list[Finding]:
+    named = job_accounts(policy.settings, policy.dn_map, policy.fqan_map)
+    findings = [*map(_bad_file, problems), *_missing_files(policy)]
+    for ca in policy.trust.cas:
+        findings += _of_ca(ca, policy.settings.require_crl, now)
+    accounts = sorted(named.names)
+    for pool in sorted(named.pools):
+        try:
+            findings += _of_pool(policy.settings.gridmapdir, pool)
+            accounts += pool_accounts(policy.settings.gridmapdir, pool)
+        except OSError as error:
+            problem = f"the pool {pool} cannot be read: {error.filename}: {error.strerror}"
+            findings.append(Finding(Severity.ERROR, "pool", problem, "check identity.gridmapdir"))
+    for account in accounts:
+        if fault := why_unfit(account, policy.settings, service_account):
+            problem = f"people are mapped to the account {account}, which {fault}"
+            remedy = "correct the account, or map them to another"
+            findings.append(Finding(Severity.ERROR, "account", problem, remedy))
+    return sorted(findings, key=lambda finding: finding.severity is Severity.WARNING)
+
+
+def expiring(kind: str, name: str, ends: float, remedy: str, now: float) -> list[Finding]:
+    """A finding if a certificate or a CRL has ended or soon will; else nothing."""
+    if ends <= now:
+        return [Finding(Severity.ERROR, kind, f"{name} expired at {when(ends)}", remedy)]
+    if ends <= now + (CRL_NOTICE if kind == "crl" else CERTIFICATE_NOTICE):
+        return [Finding(Severity.WARNING, kind, f"{name} expires at {when(ends)}", remedy)]
+    return []
+
+
+def _bad_file(error: BadConfiguration) -> Finding:
+    remedy = error.remedy or "correct the file"
+    return Finding(Severity.ERROR, "file", f"{error.place}: {error.problem}", remedy)
+
+
+def _missing_files(policy: Policy) -> Iterator[Finding]:
+    """Files that the admin named. A default path may well be absent."""
+    settings = policy.settings
+    read = ("ca_directory", "voms_directory", "grid_mapfile", "fqan_mapfile", "ban_file")
+    named = [getattr(settings, key) for key in read if key in settings.model_fields_set]
+    for path in filter(None, [*named, *policy.keys]):
+        if not path.exists():
+            remedy = "create it, or correct its path in the identity section"
+            yield Finding(Severity.WARNING, "file", f"{path} does not exist", remedy)
+
+
+def _of_ca(ca: TrustedCA, require_crl: bool, now: float) -> Iterator[Finding]:
+    name = f"the CA {ca.dn} ({ca.file.name})"
+    yield from expiring("ca", name, expiry(ca.certificate), _UPDATE_CAS, now)
+    if ca.subjects is None:
+        problem = f"{name} has no signing policy, so its users are refused"
+        remedy = f"install {ca.file.with_suffix('.signing_policy')}"
+        yield Finding(Severity.ERROR, "policy", problem, remedy)
+    if ca.revocations is None:
+        severity = Severity.ERROR if require_crl or ca.has_crl_file else Severity.WARNING
+        yield Finding(severity, "crl", f"{name} has no usable revocation list", _FETCH_CRLS)
+    elif ends := ca.revocations.expires:
+        yield from expiring("crl", f"the revocation list of {name}", ends, _FETCH_CRLS, now)
+
+
+def _of_pool(directory: Path, pool: str) -> Iterator[Finding]:
+    free, total = pool_use(directory, pool)
+    if total - free >= NEARLY_FULL * total:
+        yield Finding(
+            Severity.WARNING if free else Severity.ERROR,
+            "pool",
+            f"the pool {pool} has {free} of {total} accounts free",
+            f"add accounts to {directory}, or remove idle leases",
+        )

@@ -1,0 +1,69 @@
+"""Map files: lines of `"DN or FQAN" account`, in which the first that fits wins."""
+
+import re
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from gridmodel import dn
+from gridmodel.errors import BadConfiguration, Place
+from gridmodel.site.identity import TARGET
+from jobmanager.identity.people import COMMENT, QUOTED, check_person, fqan_matches, unquoted
+from jobmanager.identity.watched import meaningful_lines
+
+_LINE = re.compile(
+    rf'(?:{QUOTED}\s*|(?P<bare>[^\s"]+)\s+)(?P<target>{TARGET})(?:\s*,\s*{TARGET})*,?{COMMENT}'
+)
+
+
+class Mapping(NamedTuple):
+    name: str
+    # An account, or with a leading dot a pool.
+    target: str
+    place: Place
+
+
+class MapFile:
+    def __init__(self, mappings: Iterable[Mapping] = ()) -> None:
+        self.of_dns: dict[str, Mapping] = {}
+        self.of_fqans: list[Mapping] = []
+        for mapping in mappings:
+            if dn.is_dn(mapping.name):
+                self.of_dns.setdefault(dn.comparable(mapping.name), mapping)
+            else:
+                self.of_fqans.append(mapping)
+
+    def for_dn(self, name: str) -> Mapping | None:
+        return self.of_dns.get(dn.comparable(name))
+
+    def for_fqans(self, fqans: Sequence[str]) -> Mapping | None:
+        """The line for the earliest attribute that has one."""
+        fitting = (
+            mapping
+            for fqan in fqans
+            for mapping in self.of_fqans
+            if fqan_matches(fqan, mapping.name)
+        )
+        return next(fitting, None)
+
+
+def parse_mapfile(source: bytes, file: str) -> MapFile:
+    return MapFile(_mapping(line, place) for place, line in meaningful_lines(source, file))
+
+
+def _mapping(line: str, place: Place) -> Mapping:
+    match = _LINE.fullmatch(line)
+    if not match:
+        raise BadConfiguration(
+            f"expected a name and an account, but found {line[:200]!r}",
+            place=place,
+            remedy='write "/O=Grid/CN=Ann Tester" ann, with plain double quotes',
+        )
+    name = match["bare"] or unquoted(match["quoted"])
+    if not name.startswith("/"):
+        raise BadConfiguration(
+            f"{name[:200]!r} is neither a DN nor an FQAN",
+            place=place,
+            remedy="write it with slashes, as in /O=Grid/CN=Ann or /astro/Role=pilot",
+        )
+    check_person(name, place)
+    return Mapping(name, match["target"], place)

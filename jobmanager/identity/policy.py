@@ -1,0 +1,42 @@
+"""The identity settings together with the files that they name, as read at one moment."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from gridmodel.site.identity import IdentitySettings
+from jobmanager.identity.accounts import read_maps
+from jobmanager.identity.bans import parse_bans
+from jobmanager.identity.issuerkeys import Keys, parse_jwks
+from jobmanager.identity.mapfile import MapFile
+from jobmanager.identity.people import People
+from jobmanager.identity.trust import Trust, read_trust
+from jobmanager.identity.vomsdir import VomsServers, read_vomsdir
+from jobmanager.identity.watched import WatchedFiles
+
+
+class Policy(NamedTuple):
+    settings: IdentitySettings
+    dn_map: MapFile
+    fqan_map: MapFile
+    bans: dict[Path, People]
+    admins: People
+    keys: dict[Path, Keys]
+    trust: Trust
+    voms_servers: VomsServers
+
+
+def read_policy(settings: IdentitySettings, ban_file: Path | None, files: WatchedFiles) -> Policy:
+    """A bad CA shuts out only its own users, but a bad map, ban list or key set is an error."""
+    dn_map, fqan_map = read_maps(settings, files)
+    ban_files = filter(None, (settings.ban_file, ban_file))
+    key_files = filter(None, (issuer.jwks_file for issuer in settings.issuers))
+    return Policy(
+        settings=settings,
+        dn_map=dn_map,
+        fqan_map=fqan_map,
+        bans={path: files.require(path, parse_bans) or People() for path in ban_files},
+        admins=People(settings.admins),
+        keys={path: files.require(path, parse_jwks) or {} for path in key_files},
+        trust=read_trust(settings.ca_directory, files),
+        voms_servers=read_vomsdir(settings.voms_directory, files),
+    )

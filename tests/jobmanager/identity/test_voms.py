@@ -1,0 +1,129 @@
+"""The attribute certificates here are made by voms-proxy-fake, unless it cannot make them."""
+
+from dataclasses import replace
+
+import pytest
+from cryptography import x509
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from gridce.testgrid.ca import Credential
+from gridmodel.caller import NotAuthenticated
+from jobmanager.identity.attributecertificate import VOMS_EXTENSION
+from jobmanager.identity.certificates import raw_extension
+from tests.jobmanager.identity.site import ANN, BOB, CA, VOMS, refused, voms_proxy
+from tests.live.voms import chain_in, voms_proxy_fake
+
+
+def made(site, *options, server=VOMS, **more):
+    path = voms_proxy_fake(site.directory, site.certificates, ANN, server, *options, **more)
+    return chain_in(path)
+
+
+def admit(site, *options, **more):
+    return site.authority().from_chain(made(site, *options, **more))
+
+
+def attributes_in(chain):
+    return raw_extension(x509.load_der_x509_certificate(chain[0]), VOMS_EXTENSION)
+
+
+def carrying(user, attributes):
+    return user.proxy(extensions=[(x509.UnrecognizedExtension(VOMS_EXTENSION, attributes), False)])
+
+
+@pytest.mark.parametrize("new_format", [True, False])
+def test_attributes_give_the_vo_and_the_account(site, new_format):
+    caller = admit(site, fqans=["/astro/Role=pilot", "/astro/de"], new_format=new_format)
+    assert (caller.owner, caller.vo, caller.account) == (ANN.dn, "astro", "pilot")
+    assert caller.fqans == (
+        "/astro/Role=pilot/Capability=NULL",
+        "/astro/de/Role=NULL/Capability=NULL",
+    )
+
+
+def test_attributes_count_in_a_delegated_proxy_and_the_nearest_win(site):
+    first = voms_proxy(ANN, "/astro/Role=pilot")
+    assert site.admit(first.proxy()).account == "pilot"
+    second = first.proxy(extensions=[(VOMS.extension(ANN, ["/astro"]), False)])
+    assert site.admit(second).account == "astro001"
+
+
+def test_attributes_signed_by_somebody_else_are_refused(site):
+    with refused("signed by /O=Grid/CN=Bob, which may not sign for that VO"):
+        admit(site, server=replace(VOMS, credential=BOB))
+
+
+def test_a_signer_with_the_right_names_from_a_false_ca_is_refused(site):
+    impostor = Credential.root(CA.dn).issue(VOMS.credential.dn)
+    with refused("untrusted signer: .* not signed by a CA that this site trusts"):
+        admit(site, server=replace(VOMS, credential=impostor))
+
+
+def test_a_revoked_signer_is_refused(site):
+    site.trust(CA, revoked=[VOMS.credential])
+    with refused("untrusted signer: .* revoked"):
+        admit(site)
+
+
+def test_edited_attributes_are_refused(site):
+    genuine = attributes_in(made(site, fqans=["/astro/Role=guest"]))
+    with refused("wrong signature"):
+        site.admit(carrying(ANN, genuine.replace(b"guest", b"pilot")))
+
+
+@pytest.mark.parametrize("new_format", [True, False])
+def test_another_persons_attributes_are_refused(site, new_format):
+    with refused("issued to another certificate"):
+        site.admit(carrying(BOB, attributes_in(made(site, new_format=new_format))))
+
+
+def test_expired_attributes_are_refused(site):
+    with refused("attribute certificate of astro expired"):
+        admit(site, "-vomslife", "1", "-pastac", "7200")
+
+
+def test_the_caller_expires_with_the_attributes(site):
+    authority, chain = site.authority(), made(site, "-vomslife", "1")
+    proxy_ends = x509.load_der_x509_certificate(chain[0]).not_valid_after_utc.timestamp()
+    assert authority.from_chain(chain).expires == pytest.approx(proxy_ends - 11 * 3600, abs=400)
+
+
+def test_a_server_speaks_only_for_its_own_vo(site):
+    with refused("add bio/voms.example.lsc"):
+        admit(site, server=replace(VOMS, vo="bio"))
+    with refused("only of that VO"):
+        admit(site, fqans=["/astro", "/bio/Role=pilot"])
+
+
+def test_targets_must_include_this_host(site):
+    assert admit(site, "-target", "other.example", "-target", "ce.example").vo == "astro"
+    with refused("meant for other hosts than ce.example"):
+        admit(site, "-target", "other.example")
+
+
+def test_an_lsc_file_may_list_several_signers(site):
+    old = b"\xef\xbb\xbf/O=Grid/CN=old\r\n/O=Grid/CN=CA\r\n------ NEXT CHAIN ------\r\n\r\n"
+    site.write("vomsdir/astro/voms.example.lsc", old + VOMS.lsc())
+    assert site.admit(voms_proxy(ANN, "/astro")).vo == "astro"
+
+
+GENUINE = VOMS.extension(ANN, ["/astro"]).value
+CARRIER = ANN.proxy()
+
+
+@pytest.mark.filterwarnings("ignore")  # cryptography remarks on some damaged fields
+@settings(max_examples=300)
+@given(st.integers(0, len(GENUINE) - 1), st.integers(1, 255))
+def test_damaged_attributes_never_grant_anything_else(site, position, flipped):
+    damaged = bytearray(GENUINE)
+    damaged[position] ^= flipped
+    extensions = [(each.value, each.critical) for each in CARRIER.certificate.extensions]
+    extensions.append((x509.UnrecognizedExtension(VOMS_EXTENSION, bytes(damaged)), False))
+    try:
+        caller = site.admit(ANN.sign(CARRIER.certificate.subject, extensions, key=CARRIER.key))
+    except NotAuthenticated as error:
+        said = str(error)
+    else:
+        said = caller.fqans
+    assert "VOMS" in said or said in ((), ("/astro/Role=NULL/Capability=NULL",))
