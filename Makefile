@@ -1,0 +1,35 @@
+PYTHON ?= python3
+BIN := .venv/bin
+DEMO := --home .demo --lrms fork
+
+.PHONY: run test lint clean
+
+run: .venv/installed
+	$(BIN)/gridce run $(DEMO) examples/hello.rsl
+	$(BIN)/gridce info $(DEMO) --format table
+	$(BIN)/gridce account ingest $(DEMO)
+	$(BIN)/gridce account jobs $(DEMO)
+
+test: lint
+	tests/live/install
+	$(BIN)/pytest
+
+lint: .venv/installed-for-tests
+	$(BIN)/ruff format --check .
+	$(BIN)/ruff check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+clean:
+	rm -rf .venv .demo build dist *.egg-info
+
+$(BIN)/pip:
+	$(PYTHON) -m venv .venv
+
+.venv/installed: setup.cfg | $(BIN)/pip
+	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+.venv/installed-for-tests: setup.cfg | $(BIN)/pip
+	$(BIN)/pip install --quiet --editable '.[test]'
+	touch $@

@@ -1,0 +1,69 @@
+"""A piece of work that the engine repeats, and that a failure only postpones."""
+
+import asyncio
+import logging
+import time
+from abc import ABC, abstractmethod
+from contextlib import suppress
+
+from gridmodel.errors import GridceError
+
+log = logging.getLogger(__name__)
+
+# The least time between a failed step and the next.
+RETRY_SECONDS = 1.0
+
+
+class Chore(ABC):
+    def __init__(self, name: str, interval: float) -> None:
+        self.name = name
+        self.interval = interval
+        # Why the last step failed, if it did.
+        self.trouble: str | None = None
+        self._woken = asyncio.Event()
+        self._stopping = False
+
+    @abstractmethod
+    async def step(self) -> None:
+        """Do whatever is due."""
+
+    def pause(self, step_seconds: float) -> float:
+        """How long to wait, unless woken, after a step that took this long."""
+        return self.interval
+
+    def wake(self) -> None:
+        self._woken.set()
+
+    def stop(self) -> None:
+        """End after the current step, which is never cut short."""
+        self._stopping = True
+        self.wake()
+
+    async def repeat(self) -> None:
+        while not self._stopping:
+            self._woken.clear()
+            began = time.monotonic()
+            await self.attempt()
+            pause = self.pause(time.monotonic() - began)
+            await wait_for(self._woken, max(pause, RETRY_SECONDS) if self.trouble else pause)
+
+    async def attempt(self) -> None:
+        """Take one step. A lasting fault is logged when it starts and when it ends."""
+        try:
+            await self.step()
+        except Exception as error:
+            expected = isinstance(error, GridceError | OSError)
+            if str(error) != self.trouble:
+                log.warning("%s failed: %s", self.name, error, exc_info=not expected)
+            self.trouble = str(error) or type(error).__name__
+        else:
+            if self.trouble:
+                log.warning("%s works again", self.name)
+            self.trouble = None
+
+
+async def wait_for(event: asyncio.Event, seconds: float) -> None:
+    """Wait until the event is set, or the time is up."""
+    with suppress(TimeoutError):
+        async with asyncio.timeout(seconds):
+            await event.wait()

@@ -1,0 +1,67 @@
+"""Sending stored requests to the batch system, many jobs to a command."""
+
+import time
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+
+from gridmodel.batches import batches
+from gridmodel.errors import GridceError
+from gridmodel.states import Action, JobState
+from jobmanager.engine import verdicts
+from jobmanager.engine.chore import Chore
+from jobmanager.engine.lane import Lane
+from jobmanager.store import reads, writes
+from jobmanager.store.job import Job, Move
+
+JOBS_PER_COMMAND = 2000
+RESEND_CANCEL_SECONDS = 30
+
+
+class Controller(Chore):
+    """Only sends. A job changes state when a poll shows that the request took effect."""
+
+    def __init__(self, lane: Lane, on_sent: Callable[[], None]) -> None:
+        super().__init__(f"controlling jobs in {lane.lease.backend}", interval=1)
+        self._lane = lane
+        self._on_sent = on_sent
+
+    async def step(self) -> None:
+        store = self._lane.store
+        jobs = await store.read(
+            reads.with_requests, self._lane.lease, time.time() - RESEND_CANCEL_SECONDS
+        )
+        unsubmitted = (job for job in jobs if job.state is JobState.ACCEPTED)
+        await store.move(
+            [verdicts.cancelled(job) for job in unsubmitted if job.request is Action.CANCEL]
+        )
+
+        groups: dict[tuple[Action, str], list[Job]] = defaultdict(list)
+        for job in jobs:
+            if job.request and job.batch_id:
+                groups[job.request, job.account].append(job)
+        failure = None
+        for (action, account), group in groups.items():
+            try:
+                for some in batches(group, JOBS_PER_COMMAND):
+                    await self._send(action, account, some)
+            except GridceError as error:
+                failure = error  # one account's trouble must not hold up the rest
+        if failure:
+            raise failure
+
+    async def _send(self, action: Action, account: str, jobs: Sequence[Job]) -> None:
+        lane = self._lane
+        by_batch_id = {job.batch_id: job for job in jobs if job.batch_id}
+        refusals = await lane.call(lane.backend.control, action, list(by_batch_id), account)
+        await lane.store.write(writes.mark_sent, [job.id for job in jobs], action)
+        refused = [
+            (job, f"{lane.backend.title} refused to {action} the job: {refusals[batch_id]}")
+            for batch_id, job in by_batch_id.items()
+            if batch_id in refusals
+        ]
+        await lane.store.move(
+            [Move(job.id, job.state, job.state, why) for job, why in refused if why != job.reason]
+        )
+        if refused and action is not Action.CANCEL:
+            await lane.store.write(writes.drop_requests, [job.id for job, _ in refused], action)
+        self._on_sent()

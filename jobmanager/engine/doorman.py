@@ -1,0 +1,55 @@
+"""Answering the doorbell that a jobwrapper rings when it starts and when it ends."""
+
+import asyncio
+from collections.abc import Callable
+
+from gridmodel.states import IN_BATCH_SYSTEM
+from jobmanager.engine import progress, verdicts
+from jobmanager.engine.chore import Chore
+from jobmanager.engine.lane import Lane
+from jobmanager.store import reads
+from jobmanager.store.job import Job, Move
+
+
+class Doorman(Chore):
+    """Looks in a directory, since no notification crosses NFS."""
+
+    def __init__(self, lane: Lane, on_unclear_end: Callable[[], None]) -> None:
+        super().__init__(f"reading reports from {lane.lease.backend}", interval=0.05)
+        self._lane = lane
+        self._on_unclear_end = on_unclear_end
+
+    def pause(self, step_seconds: float) -> float:
+        return max(self.interval, step_seconds)
+
+    async def step(self) -> None:
+        lane = self._lane
+        tags = await asyncio.to_thread(lane.spool.ringing)
+        if not tags:
+            return
+        jobs = await lane.store.read(reads.with_tags, tags)
+        unfinished = {job.tag for job in jobs if not job.state.is_final}
+        # Others' rings are left for them, and a ring that beat the submit's reply for later.
+        ours = [
+            job
+            for job in jobs
+            if (job.engine, job.backend) == lane.lease and job.state in IN_BATCH_SYSTEM
+        ]
+        answered = [tag for tag in tags if tag not in unfinished] + [job.tag for job in ours]
+        moves, unclear = await asyncio.to_thread(self._answer, answered, ours)
+        made = await lane.store.move(moves)
+        if unclear or len(made) < len(moves):
+            self._on_unclear_end()
+
+    def _answer(self, tags: list[str], jobs: list[Job]) -> tuple[list[Move], bool]:
+        # Silence first, so that a ring during the reading is heard next time.
+        self._lane.spool.silence(tags)
+        moves = []
+        unclear = False
+        for stored in jobs:
+            report = self._lane.spool.sandbox(stored).report()
+            job, started = progress.as_reported(self._lane, stored, report)
+            verdict = verdicts.from_wrapper(job, report)
+            moves += [*started, verdict] if verdict else started
+            unclear |= report.exit is not None and verdict is None
+        return moves, unclear

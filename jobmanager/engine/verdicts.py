@@ -1,0 +1,108 @@
+"""How a job ended, judged from what its wrapper and the batch system say. No I/O."""
+
+import signal
+
+from gridmodel.causes import Cause
+from gridmodel.launch import SEE_EXIT_RECORD
+from gridmodel.states import Action, JobState
+from gridmodel.text import printable
+from jobmanager.sandbox.records import ExitRecord
+from jobmanager.sandbox.sandbox import Report
+from jobmanager.store.job import Job, Move
+from lrms.backend import BatchOutcome
+
+_WRAPPER_FAILURES = {
+    Cause.NO_DIRECTORY: "the directory {} does not exist or cannot be entered",
+    Cause.NO_SCRATCH: "no scratch directory can be made in {}",
+    Cause.NO_EXECUTABLE: "the program {} does not exist",
+    Cause.NOT_EXECUTABLE: "{} is not an executable file",
+    Cause.NO_STDIN: "the standard input {} cannot be read",
+    Cause.NO_STDOUT: "the standard output {} cannot be written",
+    Cause.NO_STDERR: "the standard error {} cannot be written",
+}
+_SIGNAL_NAMES = {each.value: each.name for each in signal.Signals}
+
+
+def failed(job: Job, cause: Cause, reason: str, **facts: object) -> Move:
+    return Move(job.id, job.state, JobState.FAILED, reason, {"cause": cause, **facts})
+
+
+def cancelled(job: Job, **facts: object) -> Move:
+    """The end of a job that was asked to stop, by a person or for a fault."""
+    cause = job.request_cause or Cause.CANCELLED
+    state = JobState.CANCELLED if cause is Cause.CANCELLED else JobState.FAILED
+    return Move(job.id, job.state, state, job.request_reason or "", {"cause": cause, **facts})
+
+
+def from_wrapper(job: Job, report: Report) -> Move | None:
+    """The verdict, if the exit record settles it. After a signal, the batch system may know why."""
+    record = report.exit
+    if record is None or record.signal or record.received:
+        return None
+    return _as_recorded(job, report, record)
+
+
+def after_leaving(job: Job, report: Report, outcome: BatchOutcome | None) -> Move | None:
+    """The verdict on a job that has left the queue, or None while the evidence is short."""
+    if job.request is Action.CANCEL:
+        return cancelled(job, **facts_in(report))
+    if outcome is None:
+        return None
+    record = report.exit
+    # A batch system may take a program's own signal for a kill. The wrapper knows better.
+    by_itself = record is not None and not record.received and outcome.cause is Cause.KILLED
+    if outcome.cause and not by_itself:
+        return failed(job, outcome.cause, outcome.reason, **facts_in(report))
+    if record:
+        return _as_recorded(job, report, record)
+    # From this status up, the wrapper's own need not be the program's.
+    if report.claim and outcome.exit_status is not None and outcome.exit_status < SEE_EXIT_RECORD:
+        facts = facts_in(report) | {"exit_code": outcome.exit_status}
+        return Move(job.id, job.state, JobState.DONE, "", facts)
+    return None
+
+
+def given_up(job: Job, report: Report, outcome: BatchOutcome | None, complaints: str) -> Move:
+    """The verdict when no more evidence is going to come."""
+    if report.exit:
+        return _as_recorded(job, report, report.exit)
+    if report.claim:
+        reason = f"the job started on {report.claim.host} and left the queue with no exit record"
+    elif outcome:
+        reason = (
+            f"the jobwrapper exited with status {outcome.exit_status} before it could start the "
+            "job; the worker must be able to write to gridce's home"
+        )
+    else:
+        reason = "the job left the queue without running, as when it is deleted from outside gridce"
+    said = f" (the jobwrapper said: {complaints})" if complaints else ""
+    return failed(job, Cause.LOST, reason + said, **facts_in(report))
+
+
+def _as_recorded(job: Job, report: Report, record: ExitRecord) -> Move:
+    facts = facts_in(report)
+    if record.exit_code is not None:
+        remark = f"the job was sent SIG{record.received}" if record.received else ""
+        return Move(job.id, job.state, JobState.DONE, remark, facts)
+    if record.signal == signal.SIGXCPU:
+        reason = "the job was killed for exceeding its CPU time limit"
+        return failed(job, Cause.OVER_LIMIT, reason, **facts)
+    if record.signal:
+        name = _SIGNAL_NAMES.get(record.signal, "unnamed")
+        reason = f"the program was killed by signal {record.signal} ({name})"
+        return failed(job, Cause.SIGNAL, reason, **facts)
+    if record.cause in _WRAPPER_FAILURES:
+        problem = _WRAPPER_FAILURES[record.cause].format(printable(record.path))
+        return failed(job, record.cause, f"{problem} on {facts['host']}", **facts)
+    return failed(job, Cause.LOST, "the jobwrapper lost track of the program", **facts)
+
+
+def facts_in(report: Report) -> dict[str, object]:
+    """The job's fields that the wrapper's records fill."""
+    facts: dict[str, object] = {}
+    if claim := report.claim:
+        facts |= {"host": claim.host, "started": claim.started}
+    if record := report.exit:
+        facts |= record.model_dump(include={"ended", "exit_code", "signal"})
+        facts["cpu_seconds"] = record.cpu
+    return facts

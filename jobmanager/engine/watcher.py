@@ -1,0 +1,149 @@
+"""The poll: one status call for all of a back end's jobs, the safety net behind their reports."""
+
+import asyncio
+import time
+from collections import defaultdict
+from collections.abc import Sequence
+
+from gridmodel.batches import batches
+from gridmodel.causes import Cause
+from gridmodel.cluster import BatchState
+from gridmodel.states import Action
+from jobmanager.engine import progress, verdicts
+from jobmanager.engine.chore import Chore
+from jobmanager.engine.lane import Lane
+from jobmanager.store import reads, writes
+from jobmanager.store.job import Job, Move, Request
+
+SHORTEST_PAUSE = 0.2
+
+# By job id. None is a job that the queue does not list.
+News = dict[int, BatchState | None]
+
+
+class Watcher(Chore):
+    def __init__(self, lane: Lane) -> None:
+        super().__init__(f"polling {lane.lease.backend}", lane.site.jobs.poll_interval)
+        self._lane = lane
+        self._eager_pause = self.interval
+        self._not_before = 0.0
+        self._alarm: asyncio.TimerHandle | None = None
+        # When each job was first seen gone, or in error, with no poll since saying otherwise.
+        self._troubled_since: dict[tuple[int, BatchState | None], float] = {}
+
+    def hurry(self) -> None:
+        """Poll soon, and then less and less often: a change is expected."""
+        self._eager_pause = SHORTEST_PAUSE
+        if self._alarm:
+            self._alarm.cancel()
+        delay = self._not_before - time.monotonic()
+        self._alarm = asyncio.get_running_loop().call_later(delay, self.wake)
+
+    def pause(self, step_seconds: float) -> float:
+        # However eager, polling takes at most a third of the time.
+        rest = max(SHORTEST_PAUSE, 2 * step_seconds)
+        self._not_before = time.monotonic() + rest
+        pause = min(self._eager_pause, self._lane.site.jobs.poll_interval)
+        self._eager_pause = 2 * pause
+        return max(pause, rest)
+
+    async def step(self) -> None:
+        lane = self._lane
+        # Read before the status call, so that a job submitted meanwhile does not seem gone.
+        watched = await lane.store.read(reads.watched, lane.lease)
+        news = await lane.call(self._news, watched) if watched else {}
+        now = time.monotonic()
+        troubles = (each for each in news.items() if each[1] in (None, BatchState.ERROR))
+        self._troubled_since = {each: self._troubled_since.get(each, now) for each in troubles}
+
+        before = {job.id: job for job in watched.values() if job.id in news}
+        for ids in batches(list(news)):
+            jobs = await lane.store.read(reads.with_ids, ids)
+            await self._update([job for job in jobs if before[job.id].matches(job)], news)
+
+    def _news(self, watched: dict[str, reads.Watched]) -> News:
+        """The listed state of each job that needs a closer look."""
+        news: News = dict.fromkeys(job.id for job in watched.values())
+        for batch_id, name, state in self._lane.backend.status():
+            job = watched.get(name)
+            if job is None or job.batch_id != batch_id:
+                continue
+            as_stored = progress.STATE_FOR[state] == job.state and job.request_sent is None
+            if as_stored and state is not BatchState.ERROR:
+                news.pop(job.id, None)
+            else:
+                news[job.id] = state
+        return news
+
+    async def _update(self, jobs: list[Job], news: News) -> None:
+        lane = self._lane
+        listed = [(job, state) for job in jobs if (state := news[job.id])]
+        gone = [job for job in jobs if news[job.id] is None]
+        await lane.store.move(await lane.call(self._follow, listed))
+
+        over = defaultdict(list)
+        for job, state in listed:
+            if job.request and progress.request_is_over(job, state):
+                over[job.request].append(job.id)
+            elif state is BatchState.ERROR and job.request is not Action.CANCEL:
+                await self._attend_to_stuck(job)
+        for action, ids in over.items():
+            await lane.store.write(writes.drop_requests, ids, action)
+
+        if gone:
+            await lane.store.move(await lane.call(self._conclude, gone))
+
+    def _follow(self, listed: list[tuple[Job, BatchState]]) -> list[Move]:
+        moves = []
+        for job, state in listed:
+            if job.started is None and state in (BatchState.RUNNING, BatchState.SUSPENDED):
+                report = self._lane.spool.sandbox(job).report()
+                job, started = progress.as_reported(self._lane, job, report)
+                moves += started
+            moves += progress.as_listed(job, state)
+        return moves
+
+    async def _attend_to_stuck(self, job: Job) -> None:
+        lane = self._lane
+        prefix = f"in an error state in {lane.backend.title}"
+        reason = job.reason
+        if not reason.startswith(prefix):
+            why = await lane.call(lane.backend.explain, job.batch_id or "")
+            reason = f"{prefix}: {why or 'it gives no reason'}"
+            await lane.store.move([Move(job.id, job.state, job.state, reason)])
+        if self._has_lasted(job, BatchState.ERROR, lane.site.jobs.stuck_after):
+            request = Request(Action.CANCEL, f"the job was stuck {reason}", Cause.STUCK)
+            await lane.store.write(writes.ask, [job.id], request)
+
+    def _conclude(self, gone: Sequence[Job]) -> list[Move]:
+        """Judge the jobs that have left the queue, asking the history only where it is needed."""
+        lane = self._lane
+        moves: list[Move] = []
+        unsettled = []
+        for stored in gone:
+            report = lane.spool.sandbox(stored).report()
+            job, started = progress.as_reported(lane, stored, report)
+            moves += started
+            verdict = verdicts.from_wrapper(job, report)
+            if not verdict and job.batch_id != stored.batch_id:
+                continue  # it is another batch job that must be seen to leave
+            if verdict := verdict or verdicts.after_leaving(job, report, None):
+                moves.append(verdict)
+            else:
+                unsettled.append((job, report))
+
+        history = lane.backend.history([job.tag for job, _ in unsettled])
+        for job, report in unsettled:
+            runs = [each for each in history.get(job.tag, ()) if each.batch_id == job.batch_id]
+            outcome = runs[-1] if runs else None
+            if verdict := verdicts.after_leaving(job, report, outcome):
+                moves.append(verdict)
+            elif self._has_lasted(job, None, lane.site.jobs.lost_after):
+                sandbox = lane.spool.sandbox(job)
+                sandbox.revoke()
+                if sandbox.report() == report:
+                    moves.append(verdicts.given_up(job, report, outcome, sandbox.complaints()))
+        return moves
+
+    def _has_lasted(self, job: Job, trouble: BatchState | None, seconds: float) -> bool:
+        return time.monotonic() - self._troubled_since[job.id, trouble] >= seconds

@@ -1,0 +1,16 @@
+"""Where in the home the engine and the jobwrappers meet."""
+
+from pathlib import Path
+
+
+class Layout:
+    def __init__(self, home: Path) -> None:
+        self.sandboxes = home / "jobs"
+        self.doorbells = home / "doorbells"
+
+    def sandbox(self, job_id: int, tag: str) -> Path:
+        # The tag is still secret when this is created, so nobody can take the name first.
+        return self.sandboxes / f"{job_id}-{tag}"
+
+    def doorbell(self, tag: str) -> Path:
+        return self.doorbells / tag

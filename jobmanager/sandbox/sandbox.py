@@ -1,0 +1,70 @@
+"""One job's directory, which belongs to the job's account and is shared with its worker."""
+
+import os
+from pathlib import Path
+from typing import BinaryIO, NamedTuple, TypeVar
+
+from gridhost.access import FileAccess
+from gridmodel.text import one_line
+from jobmanager.sandbox.records import Claim, ExitRecord, Record
+
+_LONGEST_RECORD = 8192
+_NOT_THERE = (FileNotFoundError, NotADirectoryError, PermissionError)
+
+AnyRecord = TypeVar("AnyRecord", bound=Record)
+
+
+class Report(NamedTuple):
+    """What the wrapper has said so far."""
+
+    claim: Claim | None = None
+    exit: ExitRecord | None = None
+
+
+class Sandbox:
+    def __init__(self, path: Path, account: str, files: FileAccess) -> None:
+        self.path = path
+        self._account = account
+        self._files = files
+
+    def create(self) -> None:
+        self._files.make_directory(self._account, self.path)
+
+    def remove(self) -> None:
+        self._files.remove(self._account, self.path)
+
+    def open(self, name: str, flags: int = os.O_RDONLY) -> BinaryIO:
+        return self._files.open(self._account, self.path / name, flags)
+
+    def write(self, name: str, content: bytes) -> None:
+        with self.open(name, os.O_WRONLY | os.O_CREAT | os.O_TRUNC) as file:
+            file.write(content)
+
+    def report(self) -> Report:
+        claim = self._record("claim", Claim)
+        return Report(claim, self._record("exit", ExitRecord) if claim else None)
+
+    def revoke(self) -> None:
+        """Take the claim ourselves, unless a wrapper has it, so that none can start from now on."""
+        try:
+            self.open("claim", os.O_WRONLY | os.O_CREAT | os.O_EXCL).close()
+        except (FileExistsError, *_NOT_THERE):
+            return
+
+    def complaints(self) -> str:
+        """What the wrapper itself printed, for a message."""
+        return one_line(self._head("wrapper.log"))
+
+    def _record(self, name: str, kind: type[AnyRecord]) -> AnyRecord | None:
+        try:
+            return kind.parse(self._head(name))
+        except ValueError:
+            return None
+
+    def _head(self, name: str) -> bytes:
+        # Whatever a job has done to its own files must not stop the engine.
+        try:
+            with self.open(name) as file:
+                return file.read(_LONGEST_RECORD)
+        except OSError:
+            return b""

@@ -1,0 +1,33 @@
+"""The directories that the engine shares with jobwrappers."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from gridhost.access import FileAccess
+from gridhost.files import make_directory
+from jobmanager.sandbox.layout import Layout
+from jobmanager.sandbox.sandbox import Sandbox
+from jobmanager.store.job import Job
+
+# Any job account may add a name, and none may list the names or remove another's.
+_DROP_BOX = 0o1733
+
+
+class Spool:
+    def __init__(self, home: Path, files: FileAccess) -> None:
+        self.layout = Layout(home)
+        self._files = files
+        make_directory(self.layout.sandboxes, _DROP_BOX)
+        make_directory(self.layout.doorbells, _DROP_BOX)
+
+    def sandbox(self, job: Job) -> Sandbox:
+        return Sandbox(self.layout.sandbox(job.id, job.tag), job.account, self._files)
+
+    def ringing(self) -> list[str]:
+        """The tags whose wrappers have news. A ring is only a hint to look in the sandbox."""
+        return [bell.name for bell in self.layout.doorbells.iterdir() if bell.name.isascii()]
+
+    def silence(self, tags: list[str]) -> None:
+        for tag in tags:
+            with suppress(OSError):
+                self.layout.doorbell(tag).unlink()

@@ -1,0 +1,86 @@
+"""A job as the store holds it, and the changes that can be made to it."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple, Self
+
+from gridmodel.causes import Cause
+from gridmodel.gridrecord import GridRecord
+from gridmodel.states import Action, JobState
+
+
+class Job(NamedTuple):
+    """A row of the jobs table. Times are seconds since the epoch."""
+
+    id: int
+    tag: str
+    owner: str
+    dn: str
+    fqans: tuple[str, ...]
+    vo: str | None
+    account: str
+    backend: str
+    queue: str | None
+    # Whether to keep trying while the batch system takes no jobs.
+    patient: bool
+    created: float
+
+    state: JobState
+    reason: str
+    cause: Cause | None
+    changed: float
+    # The engine that holds the lease. A finished job has none.
+    engine: str | None
+
+    batch_id: str | None = None
+    host: str | None = None
+    started: float | None = None
+    ended: float | None = None
+    exit_code: int | None = None
+    signal: int | None = None
+    cpu_seconds: float | None = None
+
+    # What has been asked and not yet seen to happen, with the reason and cause that it will give.
+    request: Action | None = None
+    request_reason: str | None = None
+    request_cause: Cause | None = None
+    request_sent: float | None = None
+
+    @classmethod
+    def from_row(cls, row: Any) -> Self:
+        job = cls._make(row)
+        return job._replace(
+            fqans=tuple(job.fqans),
+            state=JobState(job.state),
+            cause=job.cause and Cause(job.cause),
+            request=job.request and Action(job.request),
+            request_cause=job.request_cause and Cause(job.request_cause),
+        )
+
+
+class Request(NamedTuple):
+    action: Action
+    reason: str
+    # A cancel for any other cause ends the job as failed.
+    cause: Cause = Cause.CANCELLED
+
+
+class Move(NamedTuple):
+    """A step for a job that is still in state `old`. With `new` the same, it is only a remark."""
+
+    job_id: int
+    old: JobState
+    new: JobState
+    reason: str = ""
+    # Other fields of the job to set.
+    facts: Mapping[str, object] = {}
+    grid_record: GridRecord | None = None
+
+
+class Event(NamedTuple):
+    """A row of a job's history."""
+
+    id: int
+    job_id: int
+    time: float
+    state: JobState
+    reason: str

@@ -1,0 +1,153 @@
+"""The back end for queue.sh, which it installs in the home and then treats as any batch system."""
+
+import os
+import socket
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+from importlib.resources import files
+from pathlib import Path
+
+from pydantic import Field
+
+from gridhost.runner import Command, Reply
+from gridmodel.batchrecord import BatchRecord
+from gridmodel.causes import Cause
+from gridmodel.cluster import BatchState, ClusterJob, ClusterSnapshot, QueueInstance
+from gridmodel.errors import BadConfiguration, OutcomeUnknown, Refused, TryLater
+from gridmodel.jobspec import Count, Frozen, JobSpec
+from gridmodel.launch import Launch
+from gridmodel.site.values import Duration
+from gridmodel.states import Action
+from lrms.backend import Backend, BatchJob, BatchOutcome
+from lrms.fork import accounting
+from lrms.fork.accounting import QUEUE
+from lrms.history import lines_naming
+
+_STATES = {
+    "queued": BatchState.WAITING,
+    "held": BatchState.HELD,
+    "running": BatchState.RUNNING,
+    "suspended": BatchState.SUSPENDED,
+}
+_VERDICTS = {
+    "cancelled": (Cause.KILLED, "the job was deleted from the fork queue"),
+    "walltime": (Cause.OVER_LIMIT, "the job was killed for exceeding its wall time limit"),
+    "lost": (Cause.LOST, "the job's shell is gone, as after a restart of the host"),
+}
+
+# The package may be unreadable to a job's account, and running shells keep reading the old copy.
+_INSTALL = """
+umask 022 && mkdir -p "$1" && cd "$1" && mkdir -p -m 1777 jobs running accounting &&
+cat >"queue.$$" && mv "queue.$$" queue.sh &&
+for tool in flock setsid; do command -v $tool >/dev/null || ! echo "$tool is missing" || exit; done
+"""
+
+
+class ForkOptions(Frozen):
+    slots: Count = Field(default_factory=lambda: max(8, os.cpu_count() or 1))
+    max_jobs: Count = 500
+    kill_after: Duration = 10
+
+
+class Fork(Backend[ForkOptions]):
+    lrms = "fork"
+    title = "fork"
+    template = "fork.sh.j2"
+    features = frozenset()
+    options_model = ForkOptions
+
+    def check(self, spec: JobSpec) -> None:
+        super().check(spec)
+        if spec.queue not in (None, QUEUE):
+            raise Refused(
+                f"there is no queue {spec.queue!r}",
+                cause=Cause.UNKNOWN_QUEUE,
+                remedy=f"the fork back end has only {QUEUE!r}",
+            )
+        if spec.count > self.options.slots:
+            raise Refused(
+                f"the job needs {spec.count} slots, and the fork back end has {self.options.slots}",
+                remedy="ask for fewer, or raise the back end's `slots` option",
+            )
+
+    def submit(self, launch: Launch, wrapper: bytes) -> str:
+        batch_id, spec = str(launch.job_id), launch.spec
+        request = [launch.tag, str(spec.count), str(spec.wall_seconds or 0)]
+        state = "held" if launch.held else "queued"
+        reply = self._queue(
+            "submit", batch_id, *request, state, stdin=wrapper, account=launch.account
+        )
+        if reply.status == TryLater.exit_status:
+            raise TryLater(f"the fork back end takes no job now: {reply.words}")
+        if reply.status:
+            raise Refused(f"the fork back end refused the job: {reply.words}")
+        return batch_id
+
+    def status(self) -> Iterator[BatchJob]:
+        return (BatchJob(job.batch_id, name, job.state) for name, job in self._listing())
+
+    def history(self, tags: Collection[str]) -> dict[str, list[BatchOutcome]]:
+        outcomes: dict[str, list[BatchOutcome]] = {}
+        for ending in lines_naming(self, tags, accounting.read_ending):
+            if ending.verdict in _VERDICTS:
+                outcome = BatchOutcome(ending.batch_id, None, *_VERDICTS[ending.verdict])
+            else:
+                outcome = BatchOutcome(ending.batch_id, ending.exit_status)
+            outcomes.setdefault(ending.name, []).append(outcome)
+        return outcomes
+
+    def control(self, action: Action, batch_ids: Sequence[str], account: str) -> dict[str, str]:
+        reply = self._queue(action, *batch_ids, account=account)
+        if reply.status:
+            raise OutcomeUnknown(f"the fork back end could not {action} jobs: {reply.words}")
+        return dict(line.split(" ", 1) for line in reply.stdout.decode().splitlines())
+
+    @contextmanager
+    def snapshot(self) -> Iterator[ClusterSnapshot]:
+        jobs = [job for _, job in self._listing()]
+        started = (BatchState.RUNNING, BatchState.SUSPENDED)
+        free = self.options.slots - sum(job.slots for job in jobs if job.state in started)
+        instance = QueueInstance(QUEUE, socket.gethostname(), self.options.slots, max(free, 0))
+        yield ClusterSnapshot([instance], jobs)
+
+    def accounting_log(self) -> Path:
+        return self.state_directory / "accounting"
+
+    def read_accounting(self, line: str) -> BatchRecord | None:
+        return accounting.read_record(line)
+
+    def _listing(self) -> Iterator[tuple[str, ClusterJob]]:
+        """Each job, with its name."""
+        reply = self._queue("status")
+        if reply.status:
+            raise TryLater(f"the fork queue cannot be read: {reply.words}")
+        for line in reply.stdout.decode(errors="replace").splitlines():
+            try:
+                batch_id, name, user, state, slots, submitted, start = line.split()
+                since = int(start) or int(submitted)
+                yield name, ClusterJob(batch_id, user, _STATES[state], int(slots), (QUEUE,), since)
+            except (ValueError, KeyError):
+                continue  # a job can spoil its own line, which must not hide the others
+
+    def _queue(self, *arguments: str, stdin: bytes = b"", account: str | None = None) -> Reply:
+        environment = {
+            **self.settings.environment,
+            "FORK_SLOTS": str(self.options.slots),
+            "FORK_MAX_JOBS": str(self.options.max_jobs),
+            "FORK_KILL_AFTER": str(self.options.kill_after),
+        }
+        argv = ["sh", self._script, *arguments]
+        return self.runner.run(Command(argv, stdin, account, environment, self.settings.timeout))
+
+    @cached_property
+    def _script(self) -> str:
+        source = files("lrms.fork").joinpath("queue.sh").read_bytes()
+        reply = self.runner.run(
+            Command(["sh", "-c", _INSTALL, "install", str(self.state_directory)], stdin=source)
+        )
+        if reply.status:
+            raise BadConfiguration(
+                f"cannot set up the fork queue in {self.state_directory}: {reply.words}"
+            )
+        return str(self.state_directory / "queue.sh")

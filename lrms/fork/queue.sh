@@ -1,0 +1,188 @@
+#!/bin/sh
+# The fork batch system. It has no daemon: each job has a detached shell of its own.
+#
+#   queue.sh submit ID NAME SLOTS WALL_SECONDS queued|held <SCRIPT
+#   queue.sh status
+#   queue.sh cancel|hold|release|suspend|resume ID...
+#
+# FORK_SLOTS, FORK_MAX_JOBS and FORK_KILL_AFTER configure it. Beside this file:
+#
+#   jobs/ID/script   what to run; a lock on it guards every change to the job
+#   jobs/ID/job      a line for each state that the job has had, the last being current
+#   running/ID       marks a job that holds slots; waiting jobs line up on a lock on running/
+#   accounting/USER  a line for each job that has left
+set -u
+root=${0%/*}
+
+load() {
+    line=
+    { while read -r next; do line=$next; done <"$root/jobs/$1/job"; } 2>/dev/null
+    [ -n "$line" ] || return
+    read -r id name user state slots wall submitted start supervisor leader <<END
+$line
+END
+}
+
+save() {
+    state=$1
+    echo "$id $name $user $state $slots $wall $submitted $start $supervisor $leader" \
+        >>"$root/jobs/$id/job"
+}
+
+lock() {
+    { command exec 9<"$root/jobs/$1/script"; } 2>/dev/null && flock 9 && load "$1"
+}
+
+unlock() {
+    exec 9<&-
+}
+
+# Sets $process to PID:BIRTH, which stays unique when the kernel reuses the id.
+# shellcheck disable=SC2086
+identify() {
+    { read -r stat <"/proc/$1/stat"; } 2>/dev/null || return
+    set -- "$1" ${stat##*) }
+    process=$1:${21}
+    [ "$2" != Z ]
+}
+
+is_alive() {
+    identify "${1%:*}" && [ "$process" = "$1" ]
+}
+
+is_orphan() {
+    [ "$state" != held ] && ! is_alive "$supervisor" && ! is_alive "$leader"
+}
+
+# Log the locked job and take it out of the queue: VERDICT [EXIT_STATUS CPU_TIMES]
+retire() {
+    echo "$id $name $user $(id -gn | tr ' ' _) $(uname -n) $slots $submitted $start $(date +%s)" \
+        "$1 ${2:-0} ${3:-0m0s 0m0s}" >>"$root/accounting/$user"
+    rm -rf "$root/jobs/$id" "$root/running/$id"
+}
+
+enqueue() {
+    setsid sh "$0" supervise "$id" </dev/null >/dev/null 2>&1 9<&- &
+    identify $! && supervisor=$process
+    save queued
+}
+
+# End a waiting job's shell, with the flock or sleep that it is in.
+dequeue() {
+    ! is_alive "$supervisor" || kill -s KILL -- "${supervisor%:*}" "-${supervisor%:*}" 2>/dev/null
+}
+
+submit() {
+    id=$1 name=$2 slots=$3 wall=$4 wanted=$5
+    user=$(id -un | tr ' ' _) submitted=$(date +%s) start=0 supervisor=- leader=-
+    set -- "$root"/jobs/*/job
+    if [ $# -ge "$FORK_MAX_JOBS" ] && [ -e "$1" ]; then
+        echo "the queue already holds $# jobs" >&2
+        exit 75
+    fi
+    mkdir "$root/jobs/$id" || exit 1
+    (umask 077 && cat >"$root/jobs/$id/script") || { rm -r "$root/jobs/$id"; exit 75; }
+    exec 9<"$root/jobs/$id/script" && flock 9
+    if [ "$wanted" = held ]; then save held; else enqueue; fi
+}
+
+await_slots() {
+    needed=$slots
+    exec 8<"$root/running" && flock 8
+    while :; do
+        used=0
+        for mark in "$root"/running/*; do
+            load "${mark##*/}" && ! is_orphan && used=$((used + slots))
+        done
+        [ $((used + needed)) -gt "$FORK_SLOTS" ] || return 0
+        sleep 0.1
+    done
+}
+
+# shellcheck disable=SC2329
+stop() {
+    [ "$verdict" = exited ] || return 0
+    verdict=$1
+    kill -s TERM -- "-$group" || kill -s TERM "$group"
+    kill -s CONT -- "-$group"
+    (sleep "$FORK_KILL_AFTER" && kill -s KILL -- "-$group") 8<&- 9<&- &
+}
+
+supervise() {
+    lock "$1" && unlock && await_slots && lock "$1" || exit
+
+    verdict=exited
+    trap 'stop cancelled' USR1
+    trap 'stop walltime' ALRM
+    setsid env -i FORK_JOB_ID="$id" HOME="${HOME-}" LOGNAME="$user" USER="$user" PATH="$PATH" \
+        ${LANG:+"LANG=$LANG"} ${TMPDIR:+"TMPDIR=$TMPDIR"} sh "$root/jobs/$id/script" 8<&- 9<&- &
+    group=$!
+    identify $group && leader=$process
+    start=$(date +%s)
+    save running
+    : >"$root/running/$id"
+    exec 8<&- 9<&-
+    [ "$wall" = 0 ] || (sleep "$wall" && kill -s ALRM $$) &
+
+    # A signal ends a wait early.
+    while wait $group; status=$?; kill -0 $group; do :; done
+    trap '' USR1 ALRM TERM
+    kill -s KILL -- "-$group"
+    lock "$id" || exit
+    times >"$root/jobs/$id/times"
+    { read -r _ && read -r cpu; } <"$root/jobs/$id/times"
+    retire "$verdict" $status "$cpu"
+    kill -s TERM 0 # the timers
+}
+
+status() {
+    for job in "$root"/jobs/*; do
+        load "${job##*/}" || continue
+        seen=$line
+        # A second look tells a job whose shell died from one that changed meanwhile.
+        if is_orphan && load "$id" && [ "$line" = "$seen" ]; then
+            lock "$id" && is_orphan && retire lost
+            unlock
+        elif [ -n "$line" ]; then
+            echo "$id $name $user $state $slots $submitted $start"
+        fi
+    done
+}
+
+control() {
+    case $1:$state in
+    cancel:queued | cancel:held) retire cancelled && dequeue ;;
+    cancel:*)
+        if is_alive "$supervisor"; then
+            kill -s USR1 "${supervisor%:*}"
+        elif is_alive "$leader"; then
+            kill -s KILL -- "-${leader%:*}"
+        fi
+        ;;
+    hold:queued) save held && dequeue ;;
+    release:held) enqueue ;;
+    suspend:running) kill -s STOP -- "-${leader%:*}" && save suspended ;;
+    resume:suspended) kill -s CONT -- "-${leader%:*}" && save running ;;
+    hold:held | release:* | suspend:suspended | resume:running) ;;
+    *) echo "$id the job is $state" ;;
+    esac
+}
+
+action=$1
+shift
+case $action in
+submit) umask 022 && submit "$@" ;;
+supervise) umask 022 && supervise "$1" ;;
+status) status ;;
+*)
+    for each; do
+        if lock "$each"; then
+            control "$action"
+        elif load "$each"; then
+            echo "$each the job belongs to $user"
+        fi
+        unlock
+    done
+    ;;
+esac
+exit 0

@@ -1,0 +1,41 @@
+"""Looking jobs up by name in a batch system's accounting log."""
+
+from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
+from typing import Protocol, TypeVar
+
+from gridhost.runner import Command
+from gridmodel.errors import TryLater
+from lrms.backend import AnyBackend
+
+# The log does not exist until the first job ends, nor on a host that does not share it.
+_SEARCH = '[ ! -e "$1" ] || exec grep -rahF -f - -- "$1"'
+_GREP_FAILED = 2
+
+
+class Named(Protocol):
+    @property
+    def name(self) -> str: ...
+
+
+Entry = TypeVar("Entry", bound=Named)
+
+
+def lines_naming(
+    backend: AnyBackend, names: Collection[str], parse: Callable[[str], Entry | None]
+) -> Iterator[Entry]:
+    """The log's entries for jobs with these names, from one pass over it."""
+    if not names:
+        return
+    argv = ["sh", "-c", _SEARCH, "search", str(backend.accounting_log())]
+    patterns = "".join(f"{name}\n" for name in names).encode()
+    reply = backend.runner.run(Command(argv, patterns, timeout=backend.settings.timeout))
+    if reply.status >= _GREP_FAILED:
+        raise TryLater(f"cannot search the {backend.title} accounting log: {reply.words}")
+    wanted = set(names)
+    for line in reply.stdout.decode(errors="replace").split("\n")[:-1]:
+        # A line that is still being written will be whole at the next look.
+        with suppress(ValueError):
+            entry = parse(line)
+            if entry and entry.name in wanted:
+                yield entry

@@ -1,0 +1,104 @@
+"""The back end for Grid Engine and its descendants."""
+
+import os
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from gridhost.runner import Reply
+from gridmodel.batchrecord import BatchRecord
+from gridmodel.cluster import ClusterSnapshot
+from gridmodel.errors import Refused
+from gridmodel.jobspec import Frozen
+from gridmodel.launch import Launch
+from gridmodel.site.values import Name
+from gridmodel.states import Action
+from lrms.backend import Backend, BatchJob, BatchOutcome
+from lrms.features import Feature
+from lrms.history import lines_naming
+from lrms.sge import accounting, replies
+from lrms.sge.qstat import read_jobs
+from lrms.sge.snapshot import QSTAT_ARGUMENTS, read_snapshot
+
+_CONTROL_COMMANDS = {
+    Action.CANCEL: ("qdel",),
+    Action.HOLD: ("qhold",),
+    Action.RELEASE: ("qrls",),
+    Action.SUSPEND: ("qmod", "-sj"),
+    Action.RESUME: ("qmod", "-usj"),
+}
+# What Debian's commands assume when the variable is not set.
+_DEFAULT_ROOT = "/var/lib/gridengine"
+
+
+class GridEngineOptions(Frozen):
+    parallel_environment: Name = "smp"
+    # Not mem_free: verification ignores load values, so it would refuse every such job.
+    min_memory_resource: Name = "mem_total"
+    max_memory_resource: Name = "h_vmem"
+    # Have qsub refuse a job that no queue can ever run, which would otherwise wait for ever.
+    verify: bool = True
+
+
+class GridEngine(Backend[GridEngineOptions]):
+    lrms = "sge"
+    title = "Grid Engine"
+    template = "sge.sh.j2"
+    features = frozenset({Feature.PROJECT, Feature.MIN_MEMORY})
+    options_model = GridEngineOptions
+
+    def submit(self, launch: Launch, wrapper: bytes) -> str:
+        def qsub(verification: str) -> Reply:
+            return self.run(
+                "qsub", "-terse", "-w", verification, stdin=wrapper, account=launch.account
+            )
+
+        reply = qsub("e" if self.options.verify else "n")
+        if reply.status and "no suitable queues" in reply.words:
+            raise Refused(
+                f"no Grid Engine queue can ever run this job: {replies.mismatches(qsub('v'))}",
+                remedy="ask for less, or for another queue",
+            )
+        return replies.submitted_id(reply)
+
+    def status(self) -> Iterator[BatchJob]:
+        # -s overrides any default in sge_qstat that would hide jobs.
+        with self._qstat("-xml", "-u", "*", "-s", "prs") as xml:
+            yield from read_jobs(xml)
+
+    def history(self, tags: Collection[str]) -> dict[str, list[BatchOutcome]]:
+        outcomes: dict[str, list[BatchOutcome]] = {}
+        for ending in lines_naming(self, tags, accounting.read_ending):
+            outcomes.setdefault(ending.name, []).append(replies.outcome(ending))
+        return outcomes
+
+    def control(self, action: Action, batch_ids: Sequence[str], account: str) -> dict[str, str]:
+        reply = self.run(*_CONTROL_COMMANDS[action], *batch_ids, account=account)
+        return replies.refusals(reply, batch_ids)
+
+    def explain(self, batch_id: str) -> str:
+        return replies.waiting_reason(self.run("qstat", "-j", batch_id))
+
+    @contextmanager
+    def snapshot(self) -> Iterator[ClusterSnapshot]:
+        with self._qstat(*QSTAT_ARGUMENTS) as xml:
+            yield read_snapshot(xml)
+
+    def accounting_log(self) -> Path:
+        if self.settings.accounting_log:
+            return self.settings.accounting_log
+        variables = {**os.environ, **self.settings.environment}
+        cell = Path(variables.get("SGE_ROOT", _DEFAULT_ROOT), variables.get("SGE_CELL", "default"))
+        json_lines = cell / "common/accounting.jsonl"
+        return json_lines if json_lines.exists() else cell / "common/accounting"
+
+    def read_accounting(self, line: str) -> BatchRecord | None:
+        return accounting.read_record(line)
+
+    @contextmanager
+    def _qstat(self, *arguments: str) -> Iterator[BinaryIO]:
+        with self.runner.spool(self.command("qstat", *arguments)) as reply:
+            if reply.status:
+                raise replies.failure(Reply(reply.status, b"", reply.stderr))
+            yield reply.stdout

@@ -1,0 +1,109 @@
+"""What Grid Engine's commands mean. Their exit statuses say little, so this reads their words."""
+
+import re
+from collections.abc import Sequence
+
+from gridhost.runner import Reply
+from gridmodel.causes import Cause
+from gridmodel.errors import BadConfiguration, GridceError, OutcomeUnknown, Refused, TryLater
+from gridmodel.text import one_line
+from lrms.backend import BatchOutcome
+from lrms.sge.accounting import Ending
+
+_NO_CELL = re.compile(r"SGE_ROOT|cell directory|act_qmaster|bootstrap|(?:no|nor) (?:submit|admin)")
+_UNREACHABLE = re.compile(r"Connection refused|can't connect|No route to host|can't resolve")
+_INTERRUPTED = re.compile(r"commlib|gdi request|qmaster")
+_FULL = re.compile(r"jobs are allowed|try again later", re.IGNORECASE)
+_CAUSES = {"unknown queue": Cause.UNKNOWN_QUEUE, "requested project": Cause.UNKNOWN_PROJECT}
+
+_CONTROL_REFUSAL = re.compile(r"privileges|permission|must be|can ?not be applied")
+_CONTROL_ANSWER = re.compile(
+    r"deleted|deletion|modified hold|suspended|does not exist|do not exist|invalid queue or job"
+)
+
+# The `failed` field of an accounting line; see sge_status(5).
+_OVER_LIMIT = 37
+_KILLED = 100
+_FAILURES = {
+    8: "the queue's prolog failed",
+    19: "its shepherd died, as when a worker restarts",
+    21: "its worker no longer knew of it",
+    24: "it was migrated",
+    25: "it was rescheduled",
+    26: "its output file could not be opened",
+    27: "its shell was not found",
+    28: "its working directory could not be entered",
+}
+
+
+def failure(reply: Reply) -> GridceError:
+    """The error for a command that did not get its answer from the qmaster."""
+    words = reply.words
+    if _UNREACHABLE.search(words):
+        return TryLater(f"Grid Engine is down or unreachable: {words}")
+    if _NO_CELL.search(words):
+        return BadConfiguration(
+            f"Grid Engine cannot be used from here: {words}",
+            remedy="check SGE_ROOT and SGE_CELL, and that this is a submit host",
+        )
+    return OutcomeUnknown(f"Grid Engine did not answer properly: {words}")
+
+
+def submitted_id(reply: Reply) -> str:
+    """The job number that `qsub -terse` printed, perhaps after a verifier's remarks."""
+    numbers = re.findall(rb"^\d+$", reply.stdout, re.MULTILINE)
+    if reply.status == 0 and numbers:
+        return str(int(numbers[-1]))
+    words = reply.words
+    if _FULL.search(words):
+        raise TryLater(f"Grid Engine takes no job now: {words}")
+    if "Unable to run job" not in words or _INTERRUPTED.search(words) or _NO_CELL.search(words):
+        raise failure(reply)
+    reason = words.removeprefix("Unable to run job: ").removesuffix(" Exiting.")
+    cause = next((cause for sign, cause in _CAUSES.items() if sign in words), Cause.REFUSED)
+    raise Refused(f"Grid Engine refused the job: {reason}", cause=cause)
+
+
+def mismatches(verification: Reply) -> str:
+    """Why no queue suits a job, from `qsub -w v`."""
+    lines = (verification.stdout + verification.stderr).splitlines()
+    reasons = [re.sub(rb"^.*?Job \d+ ", b"", line) for line in lines if b"cannot run" in line]
+    return one_line(b"; ".join(dict.fromkeys(reasons)))
+
+
+def refusals(reply: Reply, batch_ids: Sequence[str]) -> dict[str, str]:
+    """The jobs that qdel, qhold, qrls or qmod would not act on, each with its line."""
+    text = reply.stdout.decode(errors="replace")
+    if reply.status and not (_CONTROL_ANSWER.search(text) or _CONTROL_REFUSAL.search(text)):
+        raise failure(reply)
+    asked = set(batch_ids)
+    return {
+        number: line
+        for line in filter(_CONTROL_REFUSAL.search, text.splitlines())
+        for number in re.findall(r'(?:job|task) "?(\d+)', line)
+        if number in asked
+    }
+
+
+def waiting_reason(details: Reply) -> str:
+    """The error, or else the scheduler's remarks, in the output of `qstat -j`."""
+    found = re.search(rb"^error reason +\d+: +(.*)", details.stdout, re.MULTILINE) or re.search(
+        rb"^scheduling info: +(.*)", details.stdout, re.MULTILINE | re.DOTALL
+    )
+    return one_line(found[1]) if found else ""
+
+
+def outcome(ending: Ending) -> BatchOutcome:
+    if ending.failed == 0:
+        return BatchOutcome(ending.batch_id, ending.exit_status)
+    if ending.failed == _OVER_LIMIT:
+        cause = Cause.OVER_LIMIT
+        reason = "Grid Engine killed the job for exceeding its wall time, CPU time or memory limit"
+    elif ending.failed == _KILLED:
+        cause = Cause.KILLED
+        reason = "the job was killed from outside gridce, by qdel or a signal"
+    else:
+        cause = Cause.KILLED
+        meaning = _FAILURES.get(ending.failed, "see sge_status(5)")
+        reason = f"Grid Engine failed the job with code {ending.failed}: {meaning}"
+    return BatchOutcome(ending.batch_id, None, cause, reason)
