@@ -1,0 +1,37 @@
+"""How long a new one-slot job would wait."""
+
+from math import ceil
+from typing import NamedTuple
+
+from gridmodel.cluster import BatchState
+from infoprovider.queues import Queue
+from infoprovider.tally import Tally
+
+# A job that is behind others waits at least for the scheduler's next pass.
+SHORTEST_WAIT = 60
+
+
+class ResponseTimes(NamedTuple):
+    """Seconds. None means that the job would never start."""
+
+    estimated: int | None
+    worst: int | None
+
+
+def response_times(queue: Queue, tally: Tally, assumed_wall_seconds: float) -> ResponseTimes:
+    if not queue.total_slots:
+        return ResponseTimes(None, None)
+    if queue.free_slots and not tally.jobs[BatchState.WAITING]:
+        return ResponseTimes(0, 0)
+    longest_run = queue.wall.highest or assumed_wall_seconds
+    slots_short = max(tally.slots[BatchState.WAITING] + 1 - queue.free_slots, 0)
+    # Slots that another queue or a suspended job has taken do not work off this backlog.
+    working_slots = min(tally.slots[BatchState.RUNNING] + queue.free_slots, queue.total_slots)
+    turnovers = slots_short / (working_slots or queue.total_slots)
+    if tally.jobs[BatchState.RUNNING]:
+        # On average a running job is half-way through.
+        expected = turnovers * min(2 * tally.mean_age(BatchState.RUNNING), longest_run)
+    else:
+        expected = max(turnovers * longest_run / 2, tally.mean_age(BatchState.WAITING))
+    estimated = ceil(max(expected, SHORTEST_WAIT))
+    return ResponseTimes(estimated, max(estimated, ceil(ceil(turnovers) * longest_run)))
