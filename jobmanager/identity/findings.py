@@ -1,7 +1,9 @@
 """What `gridce check` and the metrics report about CAs, CRLs, maps and pools."""
 
+import os
 from collections.abc import Iterator
 from enum import StrEnum
+from itertools import filterfalse
 from pathlib import Path
 from typing import NamedTuple
 
@@ -75,10 +77,9 @@ def _missing_files(policy: Policy) -> Iterator[Finding]:
     settings = policy.settings
     read = ("ca_directory", "voms_directory", "grid_mapfile", "fqan_mapfile", "ban_file")
     named = [getattr(settings, key) for key in read if key in settings.model_fields_set]
-    for path in filter(None, [*named, *policy.keys]):
-        if not path.exists():
-            remedy = "create it, or correct its path in the identity section"
-            yield Finding(Severity.WARNING, "file", f"{path} does not exist", remedy)
+    for path in filterfalse(os.path.exists, filter(None, [*named, *policy.keys])):
+        remedy = "create it, or correct its path in the identity section"
+        yield Finding(Severity.WARNING, "file", f"{path} does not exist", remedy)
 
 
 def _of_ca(ca: TrustedCA, require_crl: bool, now: float) -> Iterator[Finding]:

@@ -112,7 +112,9 @@ class Judge:
 
     def _screened(self, caller: Caller) -> Caller:
         for path, banned in self.policy.bans.items():
-            if entry := banned.entry_for(caller.owner, caller.fqans):
+            # An admin may have copied the name that accounting shows.
+            entry = banned.entry_for(caller.owner, caller.fqans) or banned.entry_for(caller.dn, ())
+            if entry:
                 raise NotAllowed(
                     f"{caller.owner} is banned at this site",
                     remedy="ask the site's admins why",

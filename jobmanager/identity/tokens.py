@@ -88,7 +88,7 @@ def verify_token(
         raise NotAuthenticated(
             f"this site does not trust the token's issuer {_shown(payload.get('iss'))}"
         )
-    key = find_key(issuer, header["kid"]) if "kid" in header else None
+    key = find_key(issuer, header["kid"]) if isinstance(header.get("kid"), str) else None
     if key is None:
         raise NotAuthenticated(
             f"the issuer {issuer.url} has no key with the id {_shown(header.get('kid'))}",

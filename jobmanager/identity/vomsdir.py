@@ -14,7 +14,6 @@ def read_vomsdir(directory: Path, files: WatchedFiles) -> VomsServers:
     return {
         (vo.name, path.stem.lower()): files.read(path, parse_lsc) or set()
         for vo in files.listing(directory)
-        if vo.is_dir()
         for path in files.listing(vo)
         if path.suffix == ".lsc"
     }

@@ -64,7 +64,7 @@ class WatchedFiles:
         old = self._seen.get(path, _Seen())
         try:
             new = load(old)._replace(problem=None, ever_good=True)
-        except FileNotFoundError:
+        except (FileNotFoundError, NotADirectoryError):
             new = _Seen(ever_good=True)
         except OSError as error:
             problem = BadConfiguration(str(error.strerror), place=Place(str(path)))

@@ -1,6 +1,7 @@
 import os
 import shutil
 import subprocess
+import sys
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
@@ -19,6 +20,12 @@ from tests.live.harness import require
 
 ACCOUNT = "nobody" if os.geteuid() == 0 else own_account().name
 SECRETS = {"hostkey.pem", "userkey.pem", "proxy.pem", "token"}
+VOMS_VERIFIES = """
+from ctypes import CDLL, byref, c_int, c_void_p
+voms = CDLL("libvomsapi.so.1")
+voms.VOMS_Init.restype = c_void_p
+print(voms.VOMS_RetrieveFromProxy(0, c_void_p(voms.VOMS_Init(None, None)), byref(c_int())))
+"""
 
 
 def write(*arguments):
@@ -80,12 +87,11 @@ def test_globus_accepts_the_proxy_and_the_ca(grid):
 
 
 def test_voms_verifies_the_attributes(grid):
-    said = shell(grid, "voms-proxy-info -all")
-    assert "attribute : /testvo/Role=NULL/Capability=NULL" in said
-    assert "verif" not in said.lower()
-    assert (
-        "verif" in shell(grid, "env X509_VOMS_DIR=/nonexistent voms-proxy-info -all || :").lower()
-    )
+    assert "attribute : /testvo/Role=NULL/Capability=NULL" in shell(grid, "voms-proxy-info -all")
+    # That program does not consult the vomsdir, but its library does.
+    verify = f"{sys.executable} -I -c '{VOMS_VERIFIES}'"
+    assert shell(grid, verify) == "1\n"
+    assert shell(grid, f'env X509_VOMS_DIR="$HOME/gridmapdir" {verify}') == "0\n"
 
 
 @pytest.mark.parametrize(

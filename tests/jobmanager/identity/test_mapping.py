@@ -82,6 +82,12 @@ def test_a_token_subject_can_be_banned_in_the_sites_file(site):
     assert authority.from_token(token("S-1")).account == "astro001"
 
 
+def test_the_name_that_accounting_shows_for_a_token_can_be_banned(site):
+    site.write("bans", site.authority().from_token(token()).dn)
+    with refused("s-1 is banned", NotAllowed):
+        site.authority().from_token(token())
+
+
 def test_root_and_the_service_are_admins_with_no_account(site, monkeypatch):
     monkeypatch.setattr(os, "geteuid", lambda: ACCOUNTS["service"])
     for uid in (0, ACCOUNTS["service"]):

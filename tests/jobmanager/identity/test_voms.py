@@ -1,8 +1,9 @@
-"""The attribute certificates here are made by voms-proxy-fake, unless it cannot make them."""
+"""`made` and `admit` use the real voms-proxy-fake; `voms_proxy` uses our test VO."""
 
 from dataclasses import replace
 
 import pytest
+from asn1crypto import parser
 from cryptography import x509
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -96,10 +97,22 @@ def test_a_server_speaks_only_for_its_own_vo(site):
         admit(site, fqans=["/astro", "/bio/Role=pilot"])
 
 
+def targeting(*hosts):
+    """Debian's voms-proxy-fake crashes on -target, so give it the extension ready made."""
+    names = (parser.emit(2, 1, 0, parser.emit(2, 0, 6, host.encode())) for host in hosts)
+    targets = parser.emit(0, 1, 16, parser.emit(0, 1, 16, b"".join(names)))
+    return "-acextension", f"2.5.29.55/true~{targets.hex()}"
+
+
 def test_targets_must_include_this_host(site):
-    assert admit(site, "-target", "other.example", "-target", "ce.example").vo == "astro"
+    assert admit(site, *targeting("other.example", "CE.example")).vo == "astro"
     with refused("meant for other hosts than ce.example"):
-        admit(site, "-target", "other.example")
+        admit(site, *targeting("other.example"))
+
+
+def test_an_unknown_critical_extension_is_refused(site):
+    with refused("unsupported critical extension 1.2.3"):
+        admit(site, "-acextension", "1.2.3/true~0500")
 
 
 def test_an_lsc_file_may_list_several_signers(site):
