@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
-from typing import BinaryIO
+from typing import BinaryIO, cast
 
 from lxml import etree
 
@@ -48,7 +48,7 @@ def read_elements(xml: BinaryIO, *tags: str) -> Iterator[Element]:
     )
     while chunk := xml.read(_CHUNK_BYTES):
         parser.feed(chunk.translate(_HARMLESS))
-        for _, element in parser.read_events():
+        for _, element in cast("Iterator[tuple[str, Element]]", parser.read_events()):
             yield element
             _drop_predecessor(element)
     root = parser.close()

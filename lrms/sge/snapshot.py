@@ -12,8 +12,8 @@ from typing import BinaryIO
 from gridmodel.cluster import ClusterJob, ClusterSnapshot, QueueInstance
 from lrms.sge.qstat import Element, batch_state, read_elements, unreadable_as_try_later
 
-# No -ext: it removes the start and submission times.
-QSTAT_ARGUMENTS = ("-xml", "-u", "*", "-f", "-r", "-F", "slots,h_rt,s_rt,h_cpu,s_cpu")
+# No -ext: it removes the start and submission times. -s overrides a default that would hide jobs.
+QSTAT_ARGUMENTS = ("-xml", "-u", "*", "-s", "prs", "-f", "-r", "-F", "slots,h_rt,s_rt,h_cpu,s_cpu")
 
 # The letters of a queue instance's state, as qstat(1) lists them.
 _DISABLED = frozenset("dD")

@@ -1,0 +1,50 @@
+import pytest
+
+from tests.infoprovider.scene import SCENE, TRUTH, recorded, snapshot_of
+
+
+def test_instances_equal_the_truth():
+    instances = snapshot_of(SCENE).instances
+    assert {i.queue: (i.total_slots, i.free_slots, i.wall_seconds) for i in instances} == {
+        name: (queue["slots_total"], queue["slots_free"], queue["h_rt"])
+        for name, queue in TRUTH["queues"].items()
+        if "state" in queue
+    }
+
+
+def test_a_parallel_job_in_two_queues_is_one_job():
+    [job] = snapshot_of(recorded("pe-two-queues")).jobs
+    assert (job.slots, job.tasks, job.queues) == (13, 1, ("short.q", "atlas.q"))
+
+
+def test_requested_queues_are_resolved_to_names():
+    queues = {job.batch_id: job.queues for job in snapshot_of(SCENE).jobs}
+    assert queues["61"] == ()
+    assert queues["62"] == ("drain.q", "suspended_with_a_long_name.q")
+    assert queues["63"] == ("drain.q",)
+
+
+def test_no_queue_is_larger_than_its_host():
+    larger = SCENE.replace(b"<slots_total>10<", b"<slots_total>99<")
+    assert snapshot_of(larger).instances[1].total_slots == TRUTH["host"]["slots"]
+
+
+def test_a_limit_on_the_whole_cell_is_passed_on():
+    assert snapshot_of(SCENE.replace(b'type="hc"', b'type="gc"')).free_slots == 4
+
+
+@pytest.mark.parametrize(
+    ("letters", "usable", "draining"),
+    [(b"a", True, False), (b"D", False, True), (b"du", False, False), (b"E", False, False)],
+)
+def test_an_unhealthy_instance_has_no_free_slots(letters, usable, draining):
+    instance = snapshot_of(SCENE.replace(b"<state>d<", b"<state>%b<" % letters)).instances[4]
+    assert (instance.free_slots, instance.usable, instance.draining) == (0, usable, draining)
+
+
+@pytest.mark.parametrize(
+    ("text", "seconds"),
+    [(b"1::", 3600), (b"1:00:00:01", 86401), (b"INFINITY", None), (b"0x10", None), (b"inf", None)],
+)
+def test_spellings_of_a_requested_time(text, seconds):
+    assert snapshot_of(SCENE.replace(b">600<", b">%b<" % text)).jobs[0].wall_seconds == seconds
