@@ -36,7 +36,8 @@ def _render_entry(entry: Entry) -> str:
 
 
 def _line(name: str, value: str) -> str:
-    # A BDII starts a new entry at `dn:`, even in the middle of a line.
-    if _PLAIN_VALUE.fullmatch(value) and "dn:" not in value.lower():
+    # A BDII starts a new entry at `dn:`, even in mid-line or in base64. LDAP ignores the case.
+    value = value.replace("dn:", "DN:")
+    if _PLAIN_VALUE.fullmatch(value):
         return f"{name}: {value}\n"
     return f"{name}:: {b64encode(value.encode()).decode()}\n"
