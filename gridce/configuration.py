@@ -16,6 +16,9 @@ MAX_BYTES = 2**20
 MAX_DEPTH = 20
 MAX_VALUES = 200_000
 
+# Elsewhere a key with nothing after it keeps its default. Here the key itself names a thing.
+_NAMED_SECTIONS = {("backends",)}
+
 Key = tuple[str | int, ...]
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -95,7 +98,7 @@ class _Document:
         return node.value
 
     def _mapping(self, node: yaml.MappingNode, parent: Key) -> dict[str, object]:
-        content = {}
+        content: dict[str, object] = {}
         for name, value in node.value:
             if not isinstance(name, yaml.ScalarNode):
                 raise self.mistake(parent, "a key must be plain text")
@@ -106,6 +109,8 @@ class _Document:
                 raise self.mistake(key, f"this key is already on line {earlier}", "keep one")
             if not _is_blank(value):
                 content[name.value] = self._plain(value, key)
+            elif parent in _NAMED_SECTIONS:
+                content[name.value] = {}
         return content
 
 

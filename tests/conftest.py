@@ -3,9 +3,8 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
-from tests.command import Gridce
-
 pytest_plugins = ["tests.live.sge"]
+pytest.register_assert_rewrite("tests.command", "tests.lrms.contract")
 
 # Seeded and without deadlines, so that a busy machine gives the same result as an idle one.
 settings.register_profile(
@@ -28,4 +27,6 @@ def _no_outside_settings(monkeypatch):
 @pytest.fixture
 def gridce(tmp_path):
     """The command, with a home and a current directory of its own."""
+    from tests.command import Gridce  # only now, so that its assertions are rewritten
+
     return Gridce(tmp_path)

@@ -61,7 +61,7 @@ async def _run(installation: Installation, source: JobSource, defined: dict[str,
         foreground = Foreground(engine, complain)
         job_id = await engine.allot_id()
         spec = read_local_job(source, defined, site, job_id).spec
-        await engine.accept(job_id, spec, local_caller(site), name, patient=False)
+        await engine.accept(job_id, spec, local_caller(site), patient=False)
         job = await foreground.attend(job_id)
     if job.state is JobState.CANCELLED:
         complain(f"job {job.id} was cancelled: {job.reason}")

@@ -41,8 +41,8 @@ class Crew:
     ) -> None:
         self.lanes = {backend: LaneCrew(lane) for backend, lane in lanes.items()}
         self.gridinfo = GridinfoWriter(home, store)
-        adopter = Adopter(name, Roll(home), store, lanes, can_act_as, on_adopted=self._wake_all)
-        self.chores = [adopter, self.gridinfo]
+        self.adopter = Adopter(name, Roll(home), store, lanes, can_act_as, self._wake_all)
+        self.chores = [self.adopter, self.gridinfo]
         self.chores += [chore for crew in self.lanes.values() for chore in crew.chores]
 
     @asynccontextmanager

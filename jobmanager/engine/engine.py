@@ -39,10 +39,10 @@ class Engine:
         return await self.store.write(writes.allot_id)
 
     async def accept(
-        self, job_id: int, spec: JobSpec, caller: Caller, backend: str, *, patient: bool = True
+        self, job_id: int, spec: JobSpec, caller: Caller, *, patient: bool = True
     ) -> Job:
         """Take responsibility for a job. It is on disk when this returns."""
-        crew = self.crew.lanes[backend]
+        backend, crew = next(iter(self.crew.lanes.items()))
         check_job(spec, crew.lane.backend)
         assert caller.account is not None
         now = time.time()
@@ -59,8 +59,6 @@ class Engine:
             patient=patient,
             created=now,
             state=JobState.ACCEPTED,
-            reason="",
-            cause=None,
             changed=now,
             engine=self.name,
         )

@@ -15,22 +15,22 @@ class Job(NamedTuple):
     tag: str
     owner: str
     dn: str
-    fqans: tuple[str, ...]
-    vo: str | None
     account: str
     backend: str
-    queue: str | None
-    # Whether to keep trying while the batch system takes no jobs.
-    patient: bool
     created: float
-
     state: JobState
-    reason: str
-    cause: Cause | None
     changed: float
     # The engine that holds the lease. A finished job has none.
     engine: str | None
 
+    fqans: tuple[str, ...] = ()
+    vo: str | None = None
+    queue: str | None = None
+    # Whether to keep trying while the batch system takes no jobs.
+    patient: bool = True
+
+    reason: str = ""
+    cause: Cause | None = None
     batch_id: str | None = None
     host: str | None = None
     started: float | None = None

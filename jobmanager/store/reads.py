@@ -11,8 +11,9 @@ from gridmodel.states import IN_BATCH_SYSTEM, Action, JobState
 from jobmanager.store.job import Event, Job
 from jobmanager.store.tables import history, jobs, specs
 
-_BY_IDS = select(jobs).where(jobs.c.id.in_(bindparam("keys", expanding=True)))
-_BY_TAGS = select(jobs).where(jobs.c.tag.in_(bindparam("keys", expanding=True)))
+JOBS = select(*(jobs.c[name] for name in Job._fields))
+_BY_IDS = JOBS.where(jobs.c.id.in_(bindparam("keys", expanding=True)))
+_BY_TAGS = JOBS.where(jobs.c.tag.in_(bindparam("keys", expanding=True)))
 
 
 class Lease(NamedTuple):
@@ -61,7 +62,7 @@ def events(connection: Connection, job_id: int, after: int = 0) -> list[Event]:
 
 def ready(connection: Connection, lease: Lease, paused: Collection[str], limit: int) -> list[Job]:
     """The oldest jobs that wait to be submitted, but for those of the paused accounts."""
-    query = select(jobs).where(
+    query = JOBS.where(
         lease.covers(), jobs.c.state == JobState.ACCEPTED, jobs.c.account.not_in(paused)
     )
     return [Job.from_row(row) for row in connection.execute(query.order_by(jobs.c.id).limit(limit))]
@@ -69,7 +70,7 @@ def ready(connection: Connection, lease: Lease, paused: Collection[str], limit: 
 
 def in_doubt(connection: Connection, lease: Lease) -> list[Job]:
     """Jobs that may or may not have reached the batch system."""
-    query = select(jobs).where(lease.covers(), jobs.c.state == JobState.SUBMITTING)
+    query = JOBS.where(lease.covers(), jobs.c.state == JobState.SUBMITTING)
     return [Job.from_row(row) for row in connection.execute(query.order_by(jobs.c.id))]
 
 

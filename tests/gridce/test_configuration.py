@@ -1,0 +1,78 @@
+import pytest
+
+from gridce.configuration import load_site
+from gridce.installation import Installation
+from gridmodel.errors import BadConfiguration
+
+GOOD = """\
+name: EXAMPLE
+backends:
+  main:
+    lrms: SGE
+    environment: {SGE_QMASTER_PORT: 0536, WHEN: 10:30, OK: no}
+jobs:
+  lost_after: 2m
+  scratch_parent:
+"""
+
+
+@pytest.fixture
+def load(tmp_path):
+    def load(content):
+        path = tmp_path / "gridce.yaml"
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return load_site(path)
+
+    return load
+
+
+def test_values_are_read_as_they_were_typed(load):
+    site = load(GOOD)
+
+    assert site.backends["main"].lrms == "sge"
+    assert list(site.backends["main"].environment.values()) == ["0536", "10:30", "no"]
+    assert (site.jobs.lost_after, site.jobs.scratch_parent) == (120, None)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_file_saved_on_windows_gives_the_same_site(load, encoding):
+    assert load(GOOD.replace("\n", "\r\n").encode(encoding)) == load(GOOD)
+
+
+def test_an_empty_file_gives_the_defaults(load):
+    assert list(load("# nothing yet\n").backends) == ["fork"]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("name: a\njobs:\n  lost_aftr: 1", ":3: jobs.lost_aftr: there is no such setting; did you"),
+        ("jobs:\n  lost_after: 10:30", ":2: jobs.lost_after: expected a time such as 90s"),
+        ("jobs:\n  scratch_parent: tmp", ":2: jobs.scratch_parent: expected a path that starts"),
+        ("jobs: 5", ":1: jobs: expected lines of the form"),
+        ("name: a\n\nname: b", ":3: name: this key is already on line 1"),
+        ("backends:\n  a:\n    timeout: 1", ":2: backends.a.lrms: this setting is required"),
+        ("backends:\n  a:\n    lrms: sgi", ":3: backends.a.lrms: there is no back end for 'sgi'"),
+        ("backends:\n  sge:\n  b: {lrms: fork}", ":2: backends.sge.lrms: this setting is required"),
+        ("backends:\n a:\n  lrms: fork\n  options:\n   slots: x", ":5: backends.a.options.slots"),
+        ("name: a\n\tjobs: b", ":2:1: this is not YAML"),
+        (b"name: a\nhost: caf\xe9\n", ":2: this is not UTF-8 text"),
+        ("name: &a [*a]", "nested more than 20 deep"),
+        ("name: " + "[" * 5000, "nested more than 20 deep"),
+        ("#" * 2**21, "larger than"),
+    ],
+    ids=lambda value: str(value)[:30],
+)
+def test_a_mistake_is_reported_with_its_line_and_key(load, content, message):
+    with pytest.raises(BadConfiguration) as error:
+        load(content)
+
+    assert "gridce.yaml:" in str(error.value)
+    assert message in str(error.value)
+
+
+@pytest.mark.parametrize(("lrms", "name"), [(None, "main"), ("sge", "main"), ("FORK", "fork")])
+def test_lrms_picks_a_configured_back_end_or_adds_a_plain_one(load, tmp_path, lrms, name):
+    load(GOOD)
+
+    assert Installation(tmp_path, None, lrms).backend_name == name

@@ -1,0 +1,135 @@
+"""A batch system in memory, which misbehaves when told to, and an engine in front of it."""
+
+import asyncio
+import itertools
+from collections import Counter
+
+from gridmodel.caller import Caller
+from gridmodel.cluster import BatchState
+from gridmodel.jobspec import Frozen, JobSpec
+from gridmodel.states import Action
+from jobmanager.store import reads
+from lrms.backend import Backend, BatchJob, BatchOutcome
+
+ANN = Caller(owner="/CN=Ann", dn="/CN=Ann", fqans=("/astro",), vo="astro", account="astro01")
+
+EFFECTS = {
+    Action.HOLD: BatchState.HELD,
+    Action.RELEASE: BatchState.WAITING,
+    Action.SUSPEND: BatchState.SUSPENDED,
+    Action.RESUME: BatchState.RUNNING,
+}
+
+
+class ModelBackend(Backend):
+    lrms = title = "model"
+    template = "fork.sh.j2"
+    features = frozenset()
+    options_model = Frozen
+    snapshot = accounting_log = read_accounting = None
+
+    def __init__(self, *arguments):
+        super().__init__(*arguments)
+        self.queue = {}
+        self.launches = {}
+        self.outcomes = {}
+        self.calls = Counter()
+        # By method, an error to raise instead of acting.
+        self.failing = {}
+        # An error to raise after a submit has taken effect.
+        self.lost_reply = None
+        self._ids = itertools.count(101)
+
+    def submit(self, launch, wrapper):
+        self._called("submit")
+        batch_id = self.enqueue(launch)
+        if error := self.lost_reply:
+            self.lost_reply = None
+            raise error
+        return batch_id
+
+    def status(self):
+        self._called("status")
+        queue = self.queue.copy().items()
+        return iter([BatchJob(each, self.launches[each].tag, state) for each, state in queue])
+
+    def history(self, tags):
+        self._called("history")
+        return {tag: self.outcomes[tag] for tag in tags if tag in self.outcomes}
+
+    def control(self, action, batch_ids, account):
+        self._called("control")
+        for batch_id in self.queue.keys() & set(batch_ids):
+            if action is Action.CANCEL:
+                del self.queue[batch_id]
+            else:
+                self.queue[batch_id] = EFFECTS[action]
+        return {}
+
+    def enqueue(self, launch):
+        batch_id = str(next(self._ids))
+        self.launches[batch_id] = launch
+        self.queue[batch_id] = BatchState.HELD if launch.held else BatchState.WAITING
+        return batch_id
+
+    def start(self, batch_id, ring=True):
+        """Do as the wrapper would. False if the claim was taken."""
+        self.queue[batch_id] = BatchState.RUNNING
+        return self._write(batch_id, "claim", f"batch_id={batch_id}\nhost=wn\nstarted=9\n", ring)
+
+    def finish(self, batch_id, record="exit_code=0", ring=True):
+        self._write(batch_id, "exit", f"ended=19\ncpu=0m1.5s 0m0.5s\n{record}\n", ring)
+        del self.queue[batch_id]
+
+    def remember(self, batch_id, *outcome):
+        tag = self.launches[batch_id].tag
+        self.outcomes.setdefault(tag, []).append(BatchOutcome(batch_id, *outcome))
+        self.queue.pop(batch_id, None)
+
+    def _write(self, batch_id, name, text, ring):
+        launch = self.launches[batch_id]
+        if (launch.sandbox / name).exists():
+            return False
+        (launch.sandbox / "draft").write_text(text)
+        (launch.sandbox / "draft").rename(launch.sandbox / name)
+        if ring:
+            launch.doorbell.touch()
+        return True
+
+    def _called(self, method):
+        self.calls[method] += 1
+        if method in self.failing:
+            raise self.failing[method]
+
+
+async def until(probe):
+    async with asyncio.timeout(30):
+        while not probe():
+            await asyncio.sleep(0.005)
+
+
+async def reaches(engine, job_id, state):
+    async with asyncio.timeout(30):
+        while (job := await engine.job(job_id)).state != state:
+            assert not job.state.is_final, job
+            await asyncio.sleep(0.005)
+    return job
+
+
+async def after_polls(batch, count=3):
+    """Wait until the engine has had the chance to do something wrong."""
+    target = batch.calls["status"] + count
+    await until(lambda: batch.calls["status"] >= target)
+
+
+async def accept(engine, caller=ANN, patient=True, **fields):
+    spec = JobSpec(executable="/bin/true", **fields)
+    return (await engine.accept(await engine.allot_id(), spec, caller, patient=patient)).id
+
+
+async def queued(engine, **fields):
+    return await reaches(engine, await accept(engine, **fields), "queued")
+
+
+async def story(engine, job_id):
+    return [event.state for event in await engine.store.read(reads.events, job_id)]

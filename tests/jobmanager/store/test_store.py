@@ -1,0 +1,98 @@
+import asyncio
+import sqlite3
+from contextlib import closing
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.runtime.migration import MigrationContext
+from sqlalchemy import event
+
+from gridmodel.errors import BadConfiguration, GridceError
+from gridmodel.jobspec import JobSpec
+from gridmodel.states import JobState
+from jobmanager.store import reads, writes
+from jobmanager.store.job import Job, Move
+from jobmanager.store.store import JobStore
+from jobmanager.store.tables import SCHEMA, jobs, metadata
+
+
+@pytest.fixture
+async def store(tmp_path):
+    store = JobStore(tmp_path)
+    yield store
+    await store.close()
+
+
+@pytest.fixture
+async def job(store):
+    names = dict.fromkeys(("tag", "owner", "dn", "account", "backend", "engine"), "x")
+    times = {"created": 1, "changed": 1}
+    job = Job(id=1, **names, **times, fqans=("/a",), state=JobState.ACCEPTED)
+    await store.write(writes.add, job, JobSpec(executable="é\n"))
+    return job
+
+
+async def test_the_migrations_give_the_tables_that_the_code_uses(store):
+    def differences(connection):
+        options = {"version_table": SCHEMA.version_table}
+        return compare_metadata(MigrationContext.configure(connection, opts=options), metadata)
+
+    assert await store.read(differences) == []
+    assert set(Job._fields) == set(jobs.c.keys())
+
+
+async def test_a_job_reads_back_as_it_was_written(store, job):
+    assert await store.read(reads.with_ids, [1, 2]) == [job]
+    assert (await store.read(reads.spec_of, 1)).executable == "é\n"
+
+
+async def test_of_two_moves_from_one_state_only_the_first_is_made(store, job):
+    first = Move(1, JobState.ACCEPTED, JobState.SUBMITTING)
+    second = Move(1, JobState.ACCEPTED, JobState.CANCELLED, "too late")
+
+    assert await store.move([first, second]) == [first]
+    assert [each.state for each in await store.read(reads.events, 1)] == ["accepted", "submitting"]
+
+
+@pytest.mark.parametrize(
+    ("move", "words"),
+    [
+        (Move(1, JobState.ACCEPTED, JobState.DONE), "cannot go from accepted to done"),
+        (Move(1, JobState.DONE, JobState.DONE), "cannot go from done"),
+        (Move(1, JobState.ACCEPTED, JobState.FAILED), "needs a reason"),
+    ],
+)
+async def test_a_wrong_move_fails_alone(store, job, move, words):
+    wrong, allotted = await asyncio.gather(
+        store.move([move]), store.write(writes.allot_id), return_exceptions=True
+    )
+
+    assert words in str(wrong)
+    assert allotted == 1
+    assert await store.read(reads.with_ids, [1]) == [job]
+
+
+async def test_writes_that_wait_together_share_a_commit(store):
+    commits = []
+    await store.read(lambda connection: event.listen(connection.engine, "commit", commits.append))
+    commits.clear()
+
+    ids = await asyncio.gather(*(store.write(writes.allot_id) for _ in range(100)))
+
+    assert (ids, len(commits)) == (list(range(1, 101)), 1)
+
+
+async def test_a_store_from_a_newer_version_is_refused(store, tmp_path):
+    with closing(sqlite3.connect(tmp_path / "jobs.db")) as database, database:
+        database.execute("UPDATE jobs_version SET version_num = '9999'")
+
+    with pytest.raises(BadConfiguration, match="a newer gridce wrote"):
+        JobStore(tmp_path)
+
+
+def test_a_file_that_is_no_database_is_named_and_left_alone(tmp_path):
+    (tmp_path / "jobs.db").write_text("precious" * 100)
+
+    with pytest.raises(GridceError, match=r"jobs\.db: file is not a database"):
+        JobStore(tmp_path)
+    assert (tmp_path / "jobs.db").read_text() == "precious" * 100

@@ -1,0 +1,73 @@
+import os
+import signal
+from pathlib import Path
+
+import pytest
+
+import lrms.fork
+from gridhost.runner import LocalRunner
+from gridmodel.causes import Cause
+from gridmodel.cluster import BatchState
+from gridmodel.errors import Refused, TryLater
+from gridmodel.site.backends import BackendSettings
+from gridmodel.states import Action
+from lrms.fork.backend import Fork
+from tests.launching import output_of, shell_job
+from tests.lrms.contract.suite import TICKING, Contract
+from tests.templates.wrappers import shellcheck
+from tests.waiting import eventually
+
+
+class TestFork(Contract):
+    @pytest.fixture
+    def backend(self, tmp_path):
+        options = {"slots": 2, "max_jobs": 6, "kill_after": 1}
+        return Fork(BackendSettings(lrms="fork", options=options), LocalRunner(), tmp_path / "a b")
+
+    def test_no_more_jobs_run_at_once_than_there_are_slots(self, submit, tmp_path):
+        jobs = [submit(shell_job("echo + >>log; sleep 0.5; echo - >>log")) for _ in range(5)]
+        for job in jobs:
+            job.outcome()
+
+        marks = (tmp_path / "log").read_text().split()
+        running = [marks[:end].count("+") - marks[:end].count("-") for end in range(len(marks))]
+        assert (len(marks), max(running)) == (10, 2)
+
+    def test_a_full_queue_says_try_later(self, submit):
+        for _ in range(6):
+            submit(shell_job("true"), held=True)
+
+        with pytest.raises(TryLater, match="already holds 6 jobs"):
+            submit(shell_job("true"))
+
+    def test_a_job_that_ignores_sigterm_is_killed(self, submit):
+        job = submit(shell_job(f"trap '' TERM; {TICKING}"))
+        eventually(lambda: output_of(job.launch))
+
+        job.control(Action.CANCEL)
+
+        assert job.outcome().cause is Cause.KILLED
+
+    def test_what_a_job_leaves_running_is_killed(self, submit):
+        job = submit(shell_job("sleep 300 & echo $!"))
+        job.outcome()
+
+        eventually(lambda: not Path(f"/proc/{output_of(job.launch).strip()}/cwd").exists())
+
+    def test_a_job_whose_shells_died_is_lost_and_frees_its_slots(self, backend, submit):
+        job = submit(shell_job("sleep 300", count=2))
+        job.reaches(BatchState.RUNNING)
+        line = (backend.state_directory / "jobs" / job.id / "job").read_text().splitlines()[-1]
+        for process in line.split()[-2:]:
+            os.killpg(int(process.partition(":")[0]), signal.SIGKILL)
+
+        assert submit(shell_job("true")).outcome().exit_status == 0
+        assert job.outcome().cause is Cause.LOST
+
+    def test_a_request_that_it_cannot_honour_is_refused_by_name(self, submit):
+        with pytest.raises(Refused, match="asks for a project"):
+            submit(shell_job("true", project="physics"))
+
+
+def test_the_queue_script_passes_shellcheck():
+    assert shellcheck(Path(lrms.fork.__file__).with_name("queue.sh")) == ""
