@@ -17,7 +17,7 @@ MAX_DEPTH = 20
 MAX_VALUES = 200_000
 
 # Elsewhere a key with nothing after it keeps its default. Here the key itself names a thing.
-_NAMED_SECTIONS = {("backends",)}
+_NAMED_SECTIONS = {("backends",), ("queues",), ("vos",)}
 
 Key = tuple[str | int, ...]
 Model = TypeVar("Model", bound=BaseModel)
@@ -26,6 +26,8 @@ Model = TypeVar("Model", bound=BaseModel)
 def load_site(path: Path) -> Site:
     document = _Document(path)
     site = document.validated(Site, document.content, ())
+    for key, problem in site.dangling_names():
+        raise document.mistake(key, problem)
     for name, settings in site.backends.items():
         try:
             backend = backend_class(settings.lrms)

@@ -12,6 +12,9 @@ class Cause(StrEnum):
     UNKNOWN_PROJECT = "unknown-project"
     UNSUPPORTED = "unsupported"
     UNAVAILABLE = "unavailable"
+    PARENT = "parent"
+    NOT_COMMITTED = "not-committed"
+    STAGE_IN = "stage-in"
 
     # The jobwrapper could not start the program.
     NO_DIRECTORY = "no-directory"
@@ -21,6 +24,8 @@ class Cause(StrEnum):
     NO_STDIN = "no-stdin"
     NO_STDOUT = "no-stdout"
     NO_STDERR = "no-stderr"
+    NO_ENVIRONMENT = "no-environment"
+    PROLOGUE = "prologue"
 
     # Something ended the job.
     CANCELLED = "cancelled"
@@ -29,3 +34,6 @@ class Cause(StrEnum):
     KILLED = "killed"
     STUCK = "stuck"
     LOST = "lost"
+    PROXY_EXPIRED = "proxy-expired"
+    STAGE_OUT = "stage-out"
+    FORCED = "forced"

@@ -1,16 +1,20 @@
 """The one description of a job, which every job language parses to."""
 
 from enum import StrEnum
-from typing import Annotated
+from typing import Annotated, Self
 
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints, model_validator
 
 MAX_COUNT = 1_000_000
+MAX_TASKS = 10_000
 MAX_SECONDS = 2**31 - 1
 MAX_BYTES = 2**62
 
 # Stands, anywhere in a value, for the scratch directory, whose name only the worker knows.
 SCRATCH_DIRECTORY = "/<gridce scratch directory>"
+
+# Stands, likewise, for the index of an array's task.
+TASK_INDEX = "<gridce task index>"
 
 # No program can be handed a NUL.
 Text = Annotated[str, StringConstraints(pattern=r"^[^\x00]*$")]
@@ -21,7 +25,15 @@ VariableName = Annotated[str, StringConstraints(pattern=r"^[^\x00=]+$")]
 BATCH_NAME = r"[A-Za-z0-9_][A-Za-z0-9_.@+-]{0,254}"
 BatchName = Annotated[str, StringConstraints(pattern=f"^{BATCH_NAME}$")]
 
+ResourceName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z_][A-Za-z0-9_.-]{0,63}$")]
+ResourceValue = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_/.:@+-]{1,255}$")]
+MailAddress = Annotated[
+    str, StringConstraints(pattern=r"^[A-Za-z0-9_][A-Za-z0-9_.+-]{0,63}(@[A-Za-z0-9.-]{1,253})?$")
+]
+NativeOption = Annotated[str, StringConstraints(pattern=r"^[!-~][ -~]{0,1023}$")]
+
 Count = Annotated[int, Field(ge=1, le=MAX_COUNT)]
+JobId = Annotated[int, Field(ge=1, lt=2**31)]
 Seconds = Annotated[int, Field(ge=1, le=MAX_SECONDS)]
 Bytes = Annotated[int, Field(ge=1, le=MAX_BYTES)]
 
@@ -30,6 +42,11 @@ class JobType(StrEnum):
     SINGLE = "single"  # one copy of the program, with `count` slots to itself
     MULTIPLE = "multiple"  # a copy of the program in each of `count` slots
     MPI = "mpi"
+
+
+class MailEvent(StrEnum):
+    START = "start"
+    END = "end"
 
 
 class Frozen(BaseModel):
@@ -45,6 +62,24 @@ class Transfer(Frozen):
     destination: Location
 
 
+class Array(Frozen):
+    """Makes a job one task for each index from `first` to `last`."""
+
+    first: Annotated[int, Field(ge=0, le=MAX_SECONDS)] = 1
+    last: Annotated[int, Field(ge=0, le=MAX_SECONDS)]
+    step: Count = 1
+
+    @property
+    def indexes(self) -> range:
+        return range(self.first, self.last + 1, self.step)
+
+    @model_validator(mode="after")
+    def _has_a_fitting_size(self) -> Self:
+        if not 1 <= len(self.indexes) <= MAX_TASKS:
+            raise ValueError(f"an array has from 1 to {MAX_TASKS} tasks, not {len(self.indexes)}")
+        return self
+
+
 class JobSpec(Frozen):
     """What to run and what it needs, in seconds and bytes.
 
@@ -52,6 +87,7 @@ class JobSpec(Frozen):
     account's home. A job that has a scratch directory and no `directory` runs in the former.
     """
 
+    name: Annotated[Location, StringConstraints(max_length=255)] | None = None
     executable: Location
     arguments: tuple[Text, ...] = ()
     environment: dict[VariableName, Text] = {}
@@ -81,8 +117,45 @@ class JobSpec(Frozen):
     cpu_seconds: Seconds | None = None
     min_memory_bytes: Bytes | None = None
     max_memory_bytes: Bytes | None = None
+    # These two are for each host.
+    gpus: Count | None = None
+    disk_bytes: Bytes | None = None
+
+    candidate_hosts: tuple[BatchName, ...] = ()
+    reservation: BatchName | None = None
+    # From 0 to 100, among the owner's own jobs. 100 is the most that a user may have.
+    priority: Annotated[int, Field(ge=0, le=100)] | None = None
+    # The site lists which of these three may be asked for.
+    resources: dict[ResourceName, ResourceValue] = {}
+    runtime_environments: tuple[Location, ...] = ()
+    native_options: tuple[NativeOption, ...] = ()
+
+    start_held: bool = False
+    start_time: Annotated[int, Field(ge=0, lt=2**32)] | None = None
+    # The jobs that must first end with exit code 0.
+    after: Annotated[tuple[JobId, ...], Field(max_length=MAX_TASKS)] = ()
+    array: Array | None = None
+    # Whether the program may start again if the batch system requeues the job.
+    rerunnable: bool = False
+
+    mail_to: MailAddress | None = None
+    mail_on: tuple[MailEvent, ...] = Field(default=(MailEvent.END,), min_length=1)
 
     @property
-    def copies(self) -> int:
-        """How many times the jobwrapper starts the program."""
-        return self.count if self.job_type is JobType.MULTIPLE else 1
+    def hosts(self) -> int:
+        return self.host_count or 1
+
+    @property
+    def slots(self) -> int:
+        """In all. Every host has at least one."""
+        return max(self.count, self.hosts)
+
+    @property
+    def slots_per_host(self) -> int:
+        return -(-self.slots // self.hosts)
+
+    @property
+    def needs_launcher(self) -> bool:
+        """Whether the copies are started by the site's MPI launcher rather than by the wrapper."""
+        spread = self.job_type is JobType.MULTIPLE and self.hosts > 1
+        return spread or self.job_type is JobType.MPI

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from gridmodel.jobspec import JobSpec
+from gridmodel.layout import Layout
 from gridmodel.site.jobs import JobSettings
 
 # The oldest PBS allows a job name 15 characters, and a letter must come first.
@@ -21,10 +22,18 @@ class Launch(NamedTuple):
     account: str
     spec: JobSpec
     settings: JobSettings
-    sandbox: Path
-    # The wrapper creates this file to say that there is news in the sandbox.
-    doorbell: Path
+    layout: Layout
     held: bool = False
+    # The batch queues that it may run in. With none, the batch system chooses.
+    queues: tuple[str, ...] = ()
+    # Above 1, this is a native array of the jobs from `job_id` on, numbered from 1.
+    tasks: int = 1
+    # The array index of the job `job_id`, if it is a task.
+    task_index: int | None = None
+
+    @property
+    def sandbox(self) -> Path:
+        return self.layout.sandbox(self.job_id, self.tag)
 
     @property
     def has_scratch(self) -> bool:

@@ -21,7 +21,7 @@ Options = TypeVar("Options", bound=Frozen)
 
 
 class BatchJob(NamedTuple):
-    """A job that is in the queue now. Our own jobs have their tag as their name."""
+    """A job that is in the queue and has not ended. Our own jobs have their tag as their name."""
 
     batch_id: str
     name: str
@@ -48,8 +48,15 @@ class Backend(ABC, Generic[Options]):
 
     lrms: ClassVar[str]
     title: ClassVar[str]
-    template: ClassVar[str]
+    # A name in templates/wrapper, or the path of a plug-in's own file.
+    template: ClassVar[str | Path]
     features: ClassVar[frozenset[Feature]]
+    mpi_launcher: ClassVar[tuple[str, ...]] = ("mpiexec", "-n", "{count}")
+    # Whether it can fail a job whose wrapper noticed nothing, as by killing one process for its
+    # memory. If so, no job is done until its history agrees.
+    has_last_word: ClassVar[bool] = False
+    # Without them, each task of an array is submitted as a job.
+    has_arrays: ClassVar[bool] = False
     options_model: type[Options]
 
     def __init__(self, settings: BackendSettings, runner: Runner, state_directory: Path) -> None:
@@ -63,15 +70,22 @@ class Backend(ABC, Generic[Options]):
         refuse_unsupported(spec, self.features, self.title)
 
     def wrapper(self, launch: Launch) -> bytes:
-        return render_script(self.template, launch=launch, job=launch.spec, options=self.options)
+        words = self.settings.mpi_launcher or self.mpi_launcher
+        launcher = [word.replace("{count}", str(launch.spec.slots)) for word in words]
+        return render_script(
+            self.template, launch=launch, job=launch.spec, options=self.options, launcher=launcher
+        )
 
     @abstractmethod
     def submit(self, launch: Launch, wrapper: bytes) -> str:
-        """Queue the wrapper under its tag and return its batch id, or raise Refused."""
+        """Queue the wrapper under its tag and return its batch id, or raise Refused.
+
+        For an array, that is the id of the whole.
+        """
 
     @abstractmethod
     def status(self) -> Iterator[BatchJob]:
-        """Every job in the queue, from one command."""
+        """Every job in the queue, from one command. Each task of an array has its own id."""
 
     @abstractmethod
     def history(self, tags: Collection[str]) -> dict[str, list[BatchOutcome]]:
@@ -96,16 +110,25 @@ class Backend(ABC, Generic[Options]):
     def read_accounting(self, line: str) -> BatchRecord | None:
         """One line of that log. None if it is no run; ValueError, with the cause, if it is bad."""
 
+    def task_id(self, array_id: str, number: int) -> str:
+        """The batch id of an array's task, counted from 1."""
+        return f"{array_id}.{number}"
+
+    def array_id(self, batch_id: str) -> str:
+        """The inverse of `task_id`, which leaves any other id as `submit` returned it."""
+        return batch_id.partition(".")[0] if self.has_arrays else batch_id
+
     def explain(self, batch_id: str) -> str:
         """The batch system's own reason why a job has not started, if it gives one."""
         return ""
 
     def find(self, tags: Collection[str]) -> dict[str, str]:
-        """By tag, the batch id of each job that the queue or its history knows."""
+        """By tag, the id that `submit` gave to each job that the queue or its history knows."""
         # The queue comes first, so that a job that ends in between is still seen.
         found = {job.name: job.batch_id for job in self.status() if job.name in tags}
         ended = self.history([tag for tag in tags if tag not in found])
-        return found | {tag: outcomes[-1].batch_id for tag, outcomes in ended.items()}
+        found |= {tag: outcomes[-1].batch_id for tag, outcomes in ended.items()}
+        return {tag: self.array_id(batch_id) for tag, batch_id in found.items()}
 
     def command(
         self, program: str, *arguments: str, stdin: bytes = b"", account: str | None = None

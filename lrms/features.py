@@ -13,13 +13,31 @@ class Feature(StrEnum):
     MIN_MEMORY = "a minimum of memory"
     SEVERAL_HOSTS = "more than one host"
     MPI = "job type mpi"
+    GPUS = "GPUs"
+    DISK = "scratch disk space"
+    CANDIDATE_HOSTS = "particular hosts"
+    RESERVATION = "a reservation"
+    PRIORITY = "a priority"
+    RESOURCES = "site resources"
+    NATIVE_OPTIONS = "native options"
+    START_TIME = "a start time"
+    MAIL = "e-mail"
 
 
 _ASKS_FOR: dict[Feature, Callable[[JobSpec], object]] = {
     Feature.PROJECT: lambda spec: spec.project,
     Feature.MIN_MEMORY: lambda spec: spec.min_memory_bytes,
-    Feature.SEVERAL_HOSTS: lambda spec: (spec.host_count or 1) > 1,
+    Feature.SEVERAL_HOSTS: lambda spec: spec.hosts > 1,
     Feature.MPI: lambda spec: spec.job_type is JobType.MPI,
+    Feature.GPUS: lambda spec: spec.gpus,
+    Feature.DISK: lambda spec: spec.disk_bytes,
+    Feature.CANDIDATE_HOSTS: lambda spec: spec.candidate_hosts,
+    Feature.RESERVATION: lambda spec: spec.reservation,
+    Feature.PRIORITY: lambda spec: spec.priority is not None,
+    Feature.RESOURCES: lambda spec: spec.resources,
+    Feature.NATIVE_OPTIONS: lambda spec: spec.native_options,
+    Feature.START_TIME: lambda spec: spec.start_time,
+    Feature.MAIL: lambda spec: spec.mail_to,
 }
 
 

@@ -1,18 +1,22 @@
 """Shell scripts from templates, in which every value is quoted unless a filter says otherwise."""
 
 import re
+from collections.abc import Iterable
 from functools import cache
+from pathlib import Path
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, PackageLoader, StrictUndefined, Template, pass_context
+from jinja2.runtime import Context
 
 from gridmodel.errors import Refused
-from gridmodel.jobspec import SCRATCH_DIRECTORY
-from gridmodel.launch import SEE_EXIT_RECORD
-from templates.units import clock_time, kilobytes, megabytes
+from gridmodel.jobspec import SCRATCH_DIRECTORY, TASK_INDEX
+from gridmodel.launch import SEE_EXIT_RECORD, Launch
+from templates.units import clock_time, kilobytes, megabytes, minutes, utc_time
 
 _PLAIN_WORD = re.compile(r"[A-Za-z0-9_/.:@%+,-]+")
 _DIRECTIVE_VALUE = re.compile(r"[A-Za-z0-9_/.:@+=-]+")
 _CONTROL_CHARACTERS = re.compile(r"(\n|[\x01-\x09\x0b-\x1f\x7f]+)")
+_PLACEHOLDERS = re.compile(f"({re.escape(SCRATCH_DIRECTORY)}|{re.escape(TASK_INDEX)})")
 
 
 class Quoted(str):
@@ -31,10 +35,14 @@ def word(value: object) -> str:
     return "".join(_quoted(piece) for piece in _CONTROL_CHARACTERS.split(text) if piece) or "''"
 
 
-def job_text(text: str, has_scratch: bool) -> Quoted:
-    """Quote a value from a JobSpec, in which the script's `$scratch` may be called for."""
-    pieces = text.split(SCRATCH_DIRECTORY) if has_scratch else [text]
-    return Quoted('"$scratch"'.join(word(piece) if piece else "" for piece in pieces) or "''")
+@pass_context
+def job_text(context: Context, text: str) -> Quoted:
+    """Quote a value from a JobSpec, whose placeholders stand for variables of the script."""
+    launch: Launch = context["launch"]
+    variables = {SCRATCH_DIRECTORY: '"$scratch"'} if launch.has_scratch else {}
+    variables |= {TASK_INDEX: '"$index"'} if launch.task_index is not None else {}
+    pieces = filter(None, _PLACEHOLDERS.split(text))
+    return Quoted("".join(variables.get(piece) or word(piece) for piece in pieces) or "''")
 
 
 def explicit_path(path: str) -> str:
@@ -53,8 +61,27 @@ def directive(value: object) -> Quoted:
     return Quoted(text)
 
 
-def render_script(template: str, **values: object) -> bytes:
-    return _environment().get_template(template).render(values).encode(errors="surrogateescape")
+def directive_list(values: Iterable[object], separator: str = ",") -> Quoted:
+    return Quoted(separator.join(map(directive, values)))
+
+
+def verbatim(text: str) -> Quoted:
+    """Pass on one line of the batch system's own syntax, which the site has allowed."""
+    if not (text.isascii() and text.isprintable()):
+        raise Refused(f"{text!r} cannot be written in a batch directive")
+    return Quoted(text)
+
+
+def render_script(template: str | Path, **values: object) -> bytes:
+    """Render one of our templates, by name, or a plug-in's, by path."""
+    return _template(template).render(values).encode(errors="surrogateescape")
+
+
+@cache
+def _template(template: str | Path) -> Template:
+    if isinstance(template, Path):
+        return _environment().from_string(template.read_text(encoding="utf-8"))
+    return _environment().get_template(template)
 
 
 def _quoted(piece: str) -> str:
@@ -79,6 +106,7 @@ def _environment() -> Environment:
         comment_start_string="{##",
     )
     environment.globals["SEE_EXIT_RECORD"] = SEE_EXIT_RECORD
-    filters = (job_text, explicit_path, directive, clock_time, kilobytes, megabytes)
+    quoting = (job_text, explicit_path, directive, directive_list, verbatim)
+    filters = (*quoting, clock_time, minutes, utc_time, kilobytes, megabytes)
     environment.filters.update({each.__name__: each for each in filters})
     return environment

@@ -6,6 +6,7 @@ from gridhost.access import OwnFiles
 from gridhost.accounts import own_account
 from gridmodel.jobspec import JobSpec
 from gridmodel.launch import Launch, new_tag
+from gridmodel.layout import Layout
 from gridmodel.site.jobs import JobSettings
 from jobmanager.sandbox.sandbox import Sandbox
 
@@ -17,13 +18,33 @@ def shell_job(script, **fields):
 
 
 def new_launch(directory, spec, held=False, **settings):
-    """A launch whose sandbox exists under the directory, which is also the job's origin."""
-    job_id, tag = next(_ids), new_tag()
-    sandbox = directory / f"sandbox {job_id}"
-    sandbox.mkdir()
-    spec = spec.model_copy(update={"origin": spec.origin or str(directory)})
-    account, doorbell = own_account().name, directory / tag
-    return Launch(job_id, tag, account, spec, JobSettings(**settings), sandbox, doorbell, held)
+    """A launch whose sandboxes exist under the directory, which is also the job's origin.
+
+    A spec with an array becomes a native one.
+    """
+    indexes = spec.array.indexes if spec.array else [None]
+    ids = [next(_ids) for _ in indexes]
+    launch = Launch(
+        job_id=ids[0],
+        tag=new_tag(),
+        account=own_account().name,
+        spec=spec.model_copy(update={"origin": spec.origin or str(directory)}),
+        settings=JobSettings(**settings),
+        layout=Layout(directory / "the home"),
+        held=held,
+        queues=(spec.queue,) if spec.queue else (),
+        tasks=len(indexes),
+        task_index=indexes[0],
+    )
+    launch.layout.doorbells.mkdir(parents=True, exist_ok=True)
+    for job_id in ids:
+        launch.layout.sandbox(job_id, launch.tag).mkdir(parents=True)
+    return launch
+
+
+def task_of(launch, number):
+    """Stands for an array's task, counted from 1, in `report_of` and `output_of`."""
+    return launch._replace(job_id=launch.job_id + number - 1)
 
 
 def report_of(launch):

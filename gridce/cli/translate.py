@@ -8,9 +8,9 @@ from gridce.installation import Installation
 from gridce.localjob import read_local_job
 from gridhost.accounts import own_account
 from gridmodel.launch import TAG_LENGTH, Launch
+from gridmodel.layout import Layout
 from jobmanager.engine.checks import check_job
 from jobmanager.languages.source import JobSource
-from jobmanager.sandbox.layout import Layout
 
 EXAMPLE_TAG = "g".ljust(TAG_LENGTH, "0")
 
@@ -30,14 +30,13 @@ def translate(
         return
     backend = installation.backend()
     check_job(spec, backend)
-    layout = Layout(installation.home)
     launch = Launch(
         job_id=0,
         tag=EXAMPLE_TAG,
         account=own_account().name,
         spec=spec,
         settings=installation.site.jobs,
-        sandbox=layout.sandbox(0, EXAMPLE_TAG),
-        doorbell=layout.doorbell(EXAMPLE_TAG),
+        layout=Layout(installation.home),
+        queues=(spec.queue,) if spec.queue else (),
     )
     click.echo(backend.wrapper(launch), nl=False)

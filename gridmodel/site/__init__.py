@@ -1,14 +1,18 @@
 """A site's configuration, with a module per section of gridce.yaml."""
 
 import socket
+from collections.abc import Iterator
 
-from pydantic import Field
+from pydantic import Field, ValidationInfo, field_validator
 
 from gridmodel.jobspec import Frozen
 from gridmodel.site.accounting import AccountingSettings
 from gridmodel.site.backends import BackendSettings
+from gridmodel.site.identity import IdentitySettings
 from gridmodel.site.info import InfoSettings
 from gridmodel.site.jobs import JobSettings
+from gridmodel.site.queues import QueueSettings, VOSettings
+from gridmodel.site.service import ServiceSettings
 from gridmodel.site.values import Name
 
 GATEKEEPER_PORT = 2119
@@ -23,13 +27,42 @@ class Site(Frozen):
     backends: dict[Name, BackendSettings] = Field(
         default={"fork": BackendSettings(lrms="fork")}, min_length=1
     )
+    queues: dict[Name, QueueSettings] = {}
+    vos: dict[Name, VOSettings] = {}
     jobs: JobSettings = JobSettings()
+    service: ServiceSettings = ServiceSettings()
+    identity: IdentitySettings = IdentitySettings()
     info: InfoSettings = InfoSettings()
     accounting: AccountingSettings = AccountingSettings()
 
+    def queues_of(self, backend: str) -> dict[str, QueueSettings]:
+        """A back end's virtual queues. With none, each of its batch queues stands for itself."""
+        return {name: queue for name, queue in self.queues.items() if queue.backend == backend}
+
+    def dangling_names(self) -> Iterator[tuple[tuple[str, ...], str]]:
+        """The key of each setting that names something which is not configured, and the problem."""
+        for name, queue in self.queues.items():
+            if queue.backend not in self.backends:
+                yield ("queues", name, "backend"), f"there is no back end {queue.backend!r}"
+        for name, vo in self.vos.items():
+            if self.queues and vo.default_queue and vo.default_queue not in self.queues:
+                yield ("vos", name, "default_queue"), f"there is no queue {vo.default_queue!r}"
+
+    @field_validator("queues")
+    @classmethod
+    def _with_defaults(
+        cls, queues: dict[str, QueueSettings], info: ValidationInfo
+    ) -> dict[str, QueueSettings]:
+        first = next(iter(info.data.get("backends", ())), "")
+        defaults = ((name, {"backend": first, "batch_queues": (name,)}) for name in queues)
+        return {
+            name: QueueSettings.model_validate(usual | queues[name].model_dump(exclude_unset=True))
+            for name, usual in defaults
+        }
+
     def contact(self, lrms: str) -> str:
         """The GRAM contact string of a batch system's job manager."""
-        return f"{self.host}:{GATEKEEPER_PORT}/jobmanager-{lrms}"
+        return f"{self.host}:{self.service.gram_port or GATEKEEPER_PORT}/jobmanager-{lrms}"
 
     def ce_id(self, lrms: str, queue: str) -> str:
         """The name of a queue in GLUE and in accounting records."""

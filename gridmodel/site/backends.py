@@ -1,5 +1,6 @@
 """The `backends` section: how to reach each batch system."""
 
+import re
 from typing import Any
 
 from gridmodel.jobspec import Frozen
@@ -12,5 +13,11 @@ class BackendSettings(Frozen):
     environment: dict[str, str] = {}
     timeout: Duration = 60
     accounting_log: AbsolutePath | None = None
+    # The start of a command that runs a program in each slot. `{count}` stands for their number.
+    mpi_launcher: tuple[str, ...] | None = None
+    # The site resources that jobs may name.
+    allowed_resources: tuple[str, ...] = ()
+    # A job's native option must match the whole of one of these.
+    allowed_native_options: tuple[re.Pattern[str], ...] = ()
     # Each back end has its own model for these.
     options: dict[str, Any] = {}

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from gridmodel.jobspec import Frozen
+from gridmodel.jobspec import Count, Frozen
 from gridmodel.site.values import AbsolutePath, Duration
 
 
@@ -14,3 +14,13 @@ class JobSettings(Frozen):
     environment_files: tuple[AbsolutePath, ...] = (Path("/etc/profile.d/grid-env.sh"),)
     scratch_parent: AbsolutePath | None = None
     always_scratch: bool = False
+    # By the name that a job asks for, a shell file on the workers.
+    runtime_environments: dict[str, AbsolutePath] = {}
+    prologue: AbsolutePath | None = None
+    epilogue: AbsolutePath | None = None
+
+    max_jobs: Count = 200_000
+    max_jobs_per_user: Count | None = None
+    # How long a finished job's files are kept, and how long the record of who ran what.
+    keep_files: Duration = 7 * 86400
+    keep_records: Duration = 180 * 86400

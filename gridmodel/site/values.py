@@ -1,5 +1,6 @@
 """The kinds of value that settings take."""
 
+import math
 import re
 from pathlib import Path
 from typing import Annotated
@@ -18,6 +19,15 @@ def _seconds(value: object) -> object:
     return float(match[1]) * _SECONDS_IN[match[2]]
 
 
+def _bytes(value: object) -> object:
+    if not isinstance(value, str):
+        return value
+    match = re.fullmatch(r"(\d+(?:\.\d+)?) ?([kmgt])(?:i?b)?", value.strip().lower())
+    if not match:
+        raise ValueError("expected a size such as 512M or 2G")
+    return math.ceil(float(match[1]) * 1024 ** (1 + "kmgt".index(match[2])))
+
+
 def _absolute(path: Path) -> Path:
     if not path.is_absolute():
         raise ValueError("expected a path that starts with /")
@@ -25,6 +35,8 @@ def _absolute(path: Path) -> Path:
 
 
 Duration = Annotated[float, BeforeValidator(_seconds), Field(gt=0)]
+Size = Annotated[int, BeforeValidator(_bytes), Field(gt=0)]
+Port = Annotated[int, Field(ge=1, le=65535)]
 AbsolutePath = Annotated[Path, AfterValidator(_absolute)]
 Name = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_][A-Za-z0-9_.-]*$")]
 LowerName = Annotated[Name, AfterValidator(str.lower)]

@@ -24,26 +24,26 @@ class Doorman(Chore):
 
     async def step(self) -> None:
         lane = self._lane
-        tags = await asyncio.to_thread(lane.spool.ringing)
-        if not tags:
+        rung = await asyncio.to_thread(lane.spool.ringing)
+        if not rung:
             return
-        jobs = await lane.store.read(reads.with_tags, tags)
-        unfinished = {job.tag for job in jobs if not job.state.is_final}
+        jobs = await lane.store.read(reads.with_ids, rung)
+        unfinished = {job.id for job in jobs if not job.state.is_final}
         # Others' rings are left for them, and a ring that beat the submit's reply for later.
         ours = [
             job
             for job in jobs
             if (job.engine, job.backend) == lane.lease and job.state in IN_BATCH_SYSTEM
         ]
-        answered = [tag for tag in tags if tag not in unfinished] + [job.tag for job in ours]
+        answered = [each for each in rung if each not in unfinished] + [job.id for job in ours]
         moves, unclear = await asyncio.to_thread(self._answer, answered, ours)
         made = await lane.store.move(moves)
         if unclear or len(made) < len(moves):
             self._on_unclear_end()
 
-    def _answer(self, tags: list[str], jobs: list[Job]) -> tuple[list[Move], bool]:
+    def _answer(self, rung: list[int], jobs: list[Job]) -> tuple[list[Move], bool]:
         # Silence first, so that a ring during the reading is heard next time.
-        self._lane.spool.silence(tags)
+        self._lane.spool.silence(rung)
         moves = []
         unclear = False
         for stored in jobs:

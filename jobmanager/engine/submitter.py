@@ -127,9 +127,9 @@ class Submitter(Chore):
     def _launch(self, job: Job, spec: JobSpec, held: bool) -> str:
         lane = self._lane
         sandbox = lane.spool.sandbox(job)
-        doorbell = lane.spool.layout.doorbell(job.tag)
+        queues = (spec.queue,) if spec.queue else ()
         launch = Launch(
-            job.id, job.tag, job.account, spec, lane.site.jobs, sandbox.path, doorbell, held
+            job.id, job.tag, job.account, spec, lane.site.jobs, lane.spool.layout, held, queues
         )
         wrapper = lane.backend.wrapper(launch)
         try:

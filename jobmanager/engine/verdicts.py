@@ -19,6 +19,8 @@ _WRAPPER_FAILURES = {
     Cause.NO_STDIN: "the standard input {} cannot be read",
     Cause.NO_STDOUT: "the standard output {} cannot be written",
     Cause.NO_STDERR: "the standard error {} cannot be written",
+    Cause.NO_ENVIRONMENT: "the runtime environment {} is missing or failed",
+    Cause.PROLOGUE: "the site's prologue {} failed",
 }
 _SIGNAL_NAMES = {each.value: each.name for each in signal.Signals}
 

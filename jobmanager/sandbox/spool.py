@@ -1,16 +1,18 @@
 """The directories that the engine shares with jobwrappers."""
 
+import re
 from contextlib import suppress
 from pathlib import Path
 
 from gridhost.access import FileAccess
 from gridhost.files import make_directory
-from jobmanager.sandbox.layout import Layout
+from gridmodel.layout import Layout
 from jobmanager.sandbox.sandbox import Sandbox
 from jobmanager.store.job import Job
 
 # Any job account may add a name, and none may list the names or remove another's.
 _DROP_BOX = 0o1733
+_JOB_ID = re.compile(r"[1-9][0-9]{0,9}")
 
 
 class Spool:
@@ -23,11 +25,12 @@ class Spool:
     def sandbox(self, job: Job) -> Sandbox:
         return Sandbox(self.layout.sandbox(job.id, job.tag), job.account, self._files)
 
-    def ringing(self) -> list[str]:
-        """The tags whose wrappers have news. A ring is only a hint to look in the sandbox."""
-        return [bell.name for bell in self.layout.doorbells.iterdir() if bell.name.isascii()]
+    def ringing(self) -> list[int]:
+        """The jobs whose wrappers have news. A ring is only a hint to look in the sandbox."""
+        names = (bell.name for bell in self.layout.doorbells.iterdir())
+        return [int(name) for name in names if _JOB_ID.fullmatch(name)]
 
-    def silence(self, tags: list[str]) -> None:
-        for tag in tags:
+    def silence(self, ids: list[int]) -> None:
+        for job_id in ids:
             with suppress(OSError):
-                self.layout.doorbell(tag).unlink()
+                self.layout.doorbell(job_id).unlink()

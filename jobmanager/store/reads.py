@@ -13,7 +13,6 @@ from jobmanager.store.tables import history, jobs, specs
 
 JOBS = select(*(jobs.c[name] for name in Job._fields))
 _BY_IDS = JOBS.where(jobs.c.id.in_(bindparam("keys", expanding=True)))
-_BY_TAGS = JOBS.where(jobs.c.tag.in_(bindparam("keys", expanding=True)))
 
 
 class Lease(NamedTuple):
@@ -41,11 +40,6 @@ class Watched(NamedTuple):
 
 def with_ids(connection: Connection, ids: Sequence[int]) -> list[Job]:
     results = (connection.execute(_BY_IDS, {"keys": some}) for some in batches(ids))
-    return [Job.from_row(row) for result in results for row in result]
-
-
-def with_tags(connection: Connection, tags: Sequence[str]) -> list[Job]:
-    results = (connection.execute(_BY_TAGS, {"keys": some}) for some in batches(tags))
     return [Job.from_row(row) for result in results for row in result]
 
 

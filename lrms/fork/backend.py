@@ -20,6 +20,7 @@ from gridmodel.launch import Launch
 from gridmodel.site.values import Duration
 from gridmodel.states import Action
 from lrms.backend import Backend, BatchJob, BatchOutcome
+from lrms.features import Feature
 from lrms.fork import accounting
 from lrms.fork.accounting import QUEUE
 from lrms.history import lines_naming
@@ -54,7 +55,7 @@ class Fork(Backend[ForkOptions]):
     lrms = "fork"
     title = "fork"
     template = "fork.sh.j2"
-    features = frozenset()
+    features = frozenset({Feature.MPI})
     options_model = ForkOptions
 
     def check(self, spec: JobSpec) -> None:

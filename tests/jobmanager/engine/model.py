@@ -93,7 +93,7 @@ class ModelBackend(Backend):
         (launch.sandbox / "draft").write_text(text)
         (launch.sandbox / "draft").rename(launch.sandbox / name)
         if ring:
-            launch.doorbell.touch()
+            launch.layout.doorbell(launch.job_id).touch()
         return True
 
     def _called(self, method):

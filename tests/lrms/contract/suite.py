@@ -1,25 +1,31 @@
 """What every back end must do. A back end's tests subclass `Contract` and give it a `backend`."""
 
+import time
+
 import pytest
 
 from gridmodel.causes import Cause
 from gridmodel.cluster import BatchState
 from gridmodel.errors import Refused
-from gridmodel.jobspec import JobSpec
+from gridmodel.jobspec import Array, JobSpec
 from gridmodel.launch import new_tag
 from gridmodel.states import Action
-from tests.launching import new_launch, output_of, report_of, shell_job
+from lrms.features import Feature
+from tests.launching import new_launch, output_of, report_of, shell_job, task_of
 from tests.waiting import eventually
 
 TICKING = "while :; do echo tick; sleep 0.1; done"
 
 
 class Submitted:
-    def __init__(self, backend, directory, spec, held=False):
+    def __init__(self, backend, launch, batch_id):
         self.backend = backend
-        self.launch = new_launch(directory, spec, held)
-        backend.check(spec)
-        self.id = backend.submit(self.launch, backend.wrapper(self.launch))
+        self.launch = launch
+        self.id = batch_id
+
+    def task(self, number):
+        task_id = self.backend.task_id(self.id, number)
+        return Submitted(self.backend, task_of(self.launch, number), task_id)
 
     def state(self):
         mine = (job for job in self.backend.status() if job.batch_id == self.id)
@@ -34,8 +40,12 @@ class Submitted:
     def outcome(self):
         self.reaches(None)
         tag = self.launch.tag
-        [outcome] = eventually(lambda: self.backend.history([tag]).get(tag))
-        assert outcome.batch_id == self.id
+
+        def remembered():
+            outcomes = self.backend.history([tag]).get(tag, [])
+            return [outcome for outcome in outcomes if outcome.batch_id == self.id]
+
+        [outcome] = eventually(remembered)
         return outcome
 
 
@@ -45,8 +55,11 @@ class Contract:
         jobs = []
 
         def submit(spec, held=False):
-            jobs.append(Submitted(backend, tmp_path, spec, held))
-            return jobs[-1]
+            backend.check(spec)
+            launch = new_launch(tmp_path, spec, held)
+            job = Submitted(backend, launch, backend.submit(launch, backend.wrapper(launch)))
+            jobs.extend([job.task(n + 1) for n in range(launch.tasks)] if spec.array else [job])
+            return job
 
         yield submit
         for job in jobs:
@@ -145,6 +158,36 @@ class Contract:
         job = submit(shell_job("sleep 300", wall_seconds=1))
 
         assert job.outcome().cause is Cause.OVER_LIMIT
+
+    def test_a_job_waits_for_its_start_time(self, backend, submit):
+        spec = shell_job("true", start_time=int(time.time()) + 86400)
+        if Feature.START_TIME not in backend.features:
+            with pytest.raises(Refused, match="a start time"):
+                submit(spec)
+            return
+        job = submit(spec)
+
+        submit(shell_job("true")).outcome()
+
+        assert job.state() is BatchState.WAITING
+
+    def test_each_task_of_an_array_is_a_job_of_its_own(self, backend, submit):
+        if not backend.has_arrays:
+            pytest.skip("the engine submits its tasks one by one")
+        spec = shell_job("exit $GRIDCE_TASK", array=Array(first=0, last=8, step=4))
+        array = submit(spec, held=True)
+        first, second, third = map(array.task, (1, 2, 3))
+        for task in (first, second, third):
+            task.reaches(BatchState.HELD)
+        assert backend.find({array.launch.tag}) == {array.launch.tag: array.id}
+
+        assert second.control(Action.CANCEL) == {}
+        assert backend.control(Action.RELEASE, [first.id, third.id], array.launch.account) == {}
+
+        assert (first.outcome().exit_status, third.outcome().exit_status) == (0, 8)
+        assert report_of(third.launch).claim.batch_id == third.id
+        second.reaches(None)
+        assert report_of(second.launch).claim is None
 
     def test_an_unknown_queue_is_refused(self, submit):
         with pytest.raises(Refused, match="nosuch") as refusal:

@@ -12,5 +12,6 @@ class Layout:
         # The tag is still secret when this is created, so nobody can take the name first.
         return self.sandboxes / f"{job_id}-{tag}"
 
-    def doorbell(self, tag: str) -> Path:
-        return self.doorbells / tag
+    def doorbell(self, job_id: int) -> Path:
+        """The file that a wrapper creates to say that there is news in its sandbox."""
+        return self.doorbells / str(job_id)

@@ -1,0 +1,47 @@
+"""The `queues` and `vos` sections: who may run what, and where."""
+
+from collections.abc import Sequence
+from typing import Annotated
+
+from pydantic import StringConstraints
+
+from gridmodel.fqan import FQAN
+from gridmodel.jobspec import BatchName, Count, Frozen, ResourceName, ResourceValue
+from gridmodel.site.values import Duration, Name, Size
+
+VOOrFQAN = Annotated[str, StringConstraints(pattern=r"^(/[\w.-]+)(/[\w.=-]+)*$|^\w[\w.-]*$")]
+
+
+class Limits(Frozen):
+    """A job may not ask for more, and gets these times and memory if it asks for none."""
+
+    max_wall_time: Duration | None = None
+    max_cpu_time: Duration | None = None
+    max_memory: Size | None = None
+    max_slots: Count | None = None
+    # Unfinished jobs in all.
+    max_jobs: Count | None = None
+
+
+class QueueSettings(Limits):
+    """A virtual queue: a name for some batch queues, resource requirements and VOs."""
+
+    # By default the first back end, and the batch queue of the same name. An empty list is any.
+    backend: Name = ""
+    batch_queues: tuple[BatchName, ...] = ()
+    resources: dict[ResourceName, ResourceValue] = {}
+    # With none, every VO may use it.
+    vos: tuple[VOOrFQAN, ...] = ()
+
+    def admits(self, vo: str | None, fqans: Sequence[str]) -> bool:
+        """An FQAN admits those whose first FQAN it is."""
+        primary = FQAN.parse(fqans[0]).short if fqans else None
+        return not self.vos or any(
+            FQAN.parse(rule).short == primary if rule.startswith("/") else rule == vo
+            for rule in self.vos
+        )
+
+
+class VOSettings(Limits):
+    default_queue: BatchName | None = None
+    max_jobs_per_user: Count | None = None
