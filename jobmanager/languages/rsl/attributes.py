@@ -3,13 +3,15 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from gridmodel.jobspec import BATCH_NAME, MAX_BYTES
 from gridmodel.text import did_you_mean
 from jobmanager.languages.rsl.codes import GramCode, RslError, excerpt
 from jobmanager.languages.rsl.tree import Group, Relation, ValueList, Word, as_json, canonical
-from jobmanager.languages.rsl.vocabulary import ATTRIBUTES
+from jobmanager.languages.rsl.vocabulary import ALIASES, ATTRIBUTES
 from jobmanager.languages.source import JobSource
 
-_NAMES = {canonical(name): name for name in ATTRIBUTES}
+_NAMES = {canonical(name): name for name in ATTRIBUTES} | ALIASES
+_MEGABYTE = 2**20
 _WHOLE_NUMBER = re.compile(r"\+?[0-9]{1,30}")
 
 
@@ -62,6 +64,18 @@ class Attributes:
             raise self.invalid(name, f"must be {wanted}, not {excerpt(text)}")
         return int(text)
 
+    def size(self, name: str) -> int | None:
+        """In bytes."""
+        megabytes = self.number(name, "megabytes", MAX_BYTES // _MEGABYTE)
+        return megabytes * _MEGABYTE if megabytes else None
+
+    def batch_name(self, name: str) -> str | None:
+        text = self.text(name)
+        if text and not re.fullmatch(BATCH_NAME, text):
+            wanted = "a name of letters, digits and _.@+-"
+            raise self.invalid(name, f"must be {wanted}, not {excerpt(text)}")
+        return text or None
+
     def words(self, name: str) -> Iterator[Word]:
         for value in self.values(name):
             if not isinstance(value, Word):
@@ -107,10 +121,14 @@ class Attributes:
             self._relations[name] = Relation(name, "=", list(item.values), item.at)
         elif ATTRIBUTES[name].adds_up:
             self._relations[name].values += item.values
-        elif as_json(item) != as_json(self._relations[name]):
+        elif _plain(item) != _plain(self._relations[name]):
             line = self._source.place(self._relations[name].at).line
             problem = f"already has another value, on line {line}"
             raise self.malformed(name, problem, "keep one of them", at=item.at)
 
     def _error(self, code: GramCode, at: int, problem: str, remedy: str = "") -> RslError:
         return RslError(code, problem, place=self._source.place(at), remedy=remedy)
+
+
+def _plain(relation: Relation[Word]) -> list[object]:
+    return [as_json(value) for value in relation.values]

@@ -3,8 +3,9 @@
 from collections import ChainMap
 from collections.abc import Mapping
 from difflib import get_close_matches
+from typing import NamedTuple
 
-from gridmodel.jobspec import SCRATCH_DIRECTORY
+from gridmodel.jobspec import SCRATCH_DIRECTORY, TASK_INDEX
 from jobmanager.languages.rsl.codes import GramCode, RslError, excerpt
 from jobmanager.languages.rsl.parser import parse
 from jobmanager.languages.rsl.tokens import NOT_TEXT
@@ -25,6 +26,20 @@ MAX_SUBSTITUTED_CHARACTERS = 2**20
 Scope = ChainMap[str, str]
 
 
+class _Placeholder(NamedTuple):
+    """A variable that an attribute brings with it, and whose value only the worker knows."""
+
+    attribute: str
+    text: str
+    example: str
+
+
+_PLACEHOLDERS = {
+    "SCRATCH_DIRECTORY": _Placeholder("scratchdir", SCRATCH_DIRECTORY, '(scratch_dir="")'),
+    "TASK_INDEX": _Placeholder("array", TASK_INDEX, "(array=1-10)"),
+}
+
+
 def evaluate(source: JobSource, variables: Mapping[str, str]) -> Group[Word] | Relation[Word]:
     tree = parse(source)
     return _Evaluation(source).specification(tree, ChainMap({}, dict(variables)))
@@ -39,8 +54,8 @@ class _Evaluation:
         self, node: Group[Expression] | Relation[Expression], scope: Scope
     ) -> Group[Word] | Relation[Word]:
         if isinstance(node, Group):
-            if "SCRATCH_DIRECTORY" not in scope and _asks_for_scratch(node):
-                scope = scope.new_child({"SCRATCH_DIRECTORY": SCRATCH_DIRECTORY})
+            if placeholders := _placeholders(node, scope):
+                scope = scope.new_child(placeholders)
             scope = scope.new_child()
             items = [self.specification(item, scope) for item in node.items]
             return Group(node.operator, items, node.at)
@@ -98,15 +113,18 @@ class _Evaluation:
         return RslError(GramCode.SUBSTITUTION_FAILED, problem, place=place, remedy=remedy)
 
 
-def _asks_for_scratch(group: Group[Expression]) -> bool:
-    return any(
-        isinstance(item, Relation) and item.attribute == "scratchdir" for item in group.items
-    )
+def _placeholders(group: Group[Expression], scope: Scope) -> dict[str, str]:
+    attributes = {item.attribute for item in group.items if isinstance(item, Relation)}
+    return {
+        name: each.text
+        for name, each in _PLACEHOLDERS.items()
+        if each.attribute in attributes and name not in scope
+    }
 
 
 def _remedy_for_undefined(name: str, scope: Scope) -> str:
-    if name == "SCRATCH_DIRECTORY":
-        return 'ask for one with (scratch_dir="")'
+    if name in _PLACEHOLDERS:
+        return f"ask for one with {_PLACEHOLDERS[name].example}"
     spellings = {known.lower(): known for known in scope}
     if near := get_close_matches(name[:100].lower(), spellings, n=1, cutoff=0.75):
         return f"did you mean {excerpt(spellings[near[0]])}?"

@@ -1,23 +1,20 @@
 """From GRAM's attributes to a JobSpec."""
 
-import re
-
 from gridmodel.jobspec import (
-    BATCH_NAME,
-    MAX_BYTES,
     MAX_COUNT,
     MAX_SECONDS,
     SCRATCH_DIRECTORY,
+    TASK_INDEX,
     JobSpec,
     JobType,
     Transfer,
 )
 from jobmanager.languages.rsl.attributes import Attributes
 from jobmanager.languages.rsl.codes import GramCode, excerpt
+from jobmanager.languages.rsl.scheduling import read_scheduling
 from jobmanager.languages.rsl.tree import ValueList, Word
 
 _MINUTE = 60
-_MEGABYTE = 2**20
 
 
 def read_spec(given: Attributes) -> JobSpec:
@@ -38,12 +35,13 @@ def read_spec(given: Attributes) -> JobSpec:
         job_type=_job_type(given),
         count=given.number("count", "slots", MAX_COUNT, least=1) or 1,
         host_count=given.number("host_count", "hosts", MAX_COUNT) or None,
-        queue=_batch_name(given, "queue"),
-        project=_batch_name(given, "project"),
+        queue=given.batch_name("queue"),
+        project=given.batch_name("project"),
         wall_seconds=_wall_seconds(given),
         cpu_seconds=_seconds(given, "max_cpu_time"),
         min_memory_bytes=min_memory,
         max_memory_bytes=max_memory,
+        **read_scheduling(given),
     )
 
 
@@ -70,6 +68,8 @@ def _scratch_parent(given: Attributes) -> str | None:
     parent = given.text("scratch_dir")
     if parent and SCRATCH_DIRECTORY in parent:
         raise given.invalid("scratch_dir", "cannot lie in $(SCRATCH_DIRECTORY) itself")
+    if parent and TASK_INDEX in parent:
+        raise given.invalid("scratch_dir", "cannot use $(TASK_INDEX)")
     return parent
 
 
@@ -115,22 +115,13 @@ def _job_type(given: Attributes) -> JobType:
     return JobType(job_type or JobType.MULTIPLE)
 
 
-def _batch_name(given: Attributes, name: str) -> str | None:
-    text = given.text(name)
-    if text and not re.fullmatch(BATCH_NAME, text):
-        raise given.invalid(
-            name, f"must be a name of letters, digits and _.@+-, not {excerpt(text)}"
-        )
-    return text or None
-
-
 def _wall_seconds(given: Attributes) -> int | None:
     fallback = _seconds(given, "max_time")
     return _seconds(given, "max_wall_time") or fallback
 
 
 def _memory_range(given: Attributes) -> tuple[int | None, int | None]:
-    least, most = _bytes(given, "min_memory"), _bytes(given, "max_memory")
+    least, most = given.size("min_memory"), given.size("max_memory")
     if least and most and least > most:
         raise given.invalid("min_memory", "is more than max_memory")
     return least, most
@@ -139,8 +130,3 @@ def _memory_range(given: Attributes) -> tuple[int | None, int | None]:
 def _seconds(given: Attributes, name: str) -> int | None:
     minutes = given.number(name, "minutes", MAX_SECONDS // _MINUTE)
     return minutes * _MINUTE if minutes else None
-
-
-def _bytes(given: Attributes, name: str) -> int | None:
-    megabytes = given.number(name, "megabytes", MAX_BYTES // _MEGABYTE)
-    return megabytes * _MEGABYTE if megabytes else None

@@ -54,7 +54,29 @@ ATTRIBUTES = {
     "restart_contacts": Attribute(),
     "stdout_position": Attribute(),
     "stderr_position": Attribute(),
+    # Beyond core GRAM, which has no numbers of their own for them.
+    "job_name": Attribute(),
+    "gpus": Attribute(),
+    "disk": Attribute(),
+    "candidate_hosts": Attribute(adds_up=True),
+    "reservation": Attribute(),
+    "priority": Attribute(),
+    "resources": Attribute(adds_up=True),
+    "runtime_environment": Attribute(adds_up=True),
+    "native_options": Attribute(adds_up=True),
+    "start_held": Attribute(),
+    "start_time": Attribute(),
+    "after": Attribute(adds_up=True),
+    "array": Attribute(),
+    "rerunnable": Attribute(),
+    "email_address": Attribute(),
+    "email_on_execution": Attribute(),
+    "email_on_termination": Attribute(),
+    "email_on_abort": Attribute(),
+    "email_on_suspend": Attribute(),
 }
+
+ALIASES = {"name": "job_name"}
 
 ONLY_FOR_RESTART = frozenset({"restart", "restart_contacts", "stdout_position", "stderr_position"})
 FOR_RESTART = ONLY_FOR_RESTART | {
