@@ -18,6 +18,7 @@ _MICROSECONDS_FROM = 10**14
 class Ending(NamedTuple):
     """How a run ended. Any `failed` but 0 is Grid Engine's code for what went wrong."""
 
+    # For an array's task, NUMBER.TASK.
     batch_id: str
     name: str
     failed: int
@@ -79,8 +80,9 @@ def read_ending(line: str) -> Ending | None:
     fields = _fields(line)
     if fields is None or fields.part not in _NO_PART:
         return None
+    task = whole_number(fields.task, "task number")
     return Ending(
-        fields.batch_id,
+        f"{fields.batch_id}.{task}" if task else fields.batch_id,
         fields.name,
         whole_number(fields.failed, "failure code"),
         whole_number(fields.exit_status, "exit status"),

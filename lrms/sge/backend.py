@@ -4,13 +4,15 @@ import os
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
+from typing import Annotated, BinaryIO
+
+from pydantic import Field
 
 from gridhost.runner import Reply
 from gridmodel.batchrecord import BatchRecord
 from gridmodel.cluster import ClusterSnapshot
 from gridmodel.errors import Refused
-from gridmodel.jobspec import Frozen
+from gridmodel.jobspec import Frozen, JobSpec
 from gridmodel.launch import Launch
 from gridmodel.site.values import Name
 from gridmodel.states import Action
@@ -31,12 +33,20 @@ _CONTROL_COMMANDS = {
 # What Debian's commands assume when the variable is not set.
 _DEFAULT_ROOT = "/var/lib/gridengine"
 
+_EnvironmentName = Annotated[str, Field(pattern=r"^([A-Za-z0-9_.-]|\{slots_per_host\})+$")]
+
 
 class GridEngineOptions(Frozen):
     parallel_environment: Name = "smp"
+    # A job cannot ask for a number of hosts: only an environment's allocation rule fixes that.
+    several_hosts_environment: _EnvironmentName = "mpi{slots_per_host}"
     # Not mem_free: verification ignores load values, so it would refuse every such job.
     min_memory_resource: Name = "mem_total"
     max_memory_resource: Name = "h_vmem"
+    gpu_resource: Name = "gpu"
+    disk_resource: Name = "scratch"
+    # Those of the last two that Grid Engine multiplies by a job's slots.
+    per_slot_resources: tuple[Name, ...] = ()
     # Have qsub refuse a job that no queue can ever run, which would otherwise wait for ever.
     verify: bool = True
 
@@ -45,8 +55,17 @@ class GridEngine(Backend[GridEngineOptions]):
     lrms = "sge"
     title = "Grid Engine"
     template = "sge.sh.j2"
-    features = frozenset({Feature.PROJECT, Feature.MIN_MEMORY})
+    features = frozenset(Feature)
+    has_arrays = True
     options_model = GridEngineOptions
+
+    def check(self, spec: JobSpec) -> None:
+        super().check(spec)
+        if spec.reservation and not spec.reservation.isdecimal():
+            raise Refused(
+                f"Grid Engine knows a reservation by its number, not as {spec.reservation!r}",
+                remedy="give the number that qrstat shows",
+            )
 
     def submit(self, launch: Launch, wrapper: bytes) -> str:
         def qsub(verification: str) -> Reply:
@@ -78,7 +97,7 @@ class GridEngine(Backend[GridEngineOptions]):
         return replies.refusals(reply, batch_ids)
 
     def explain(self, batch_id: str) -> str:
-        return replies.waiting_reason(self.run("qstat", "-j", batch_id))
+        return replies.waiting_reason(self.run("qstat", "-j", self.array_id(batch_id)))
 
     @contextmanager
     def snapshot(self) -> Iterator[ClusterSnapshot]:

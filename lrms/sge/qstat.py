@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
+from itertools import chain
 from typing import BinaryIO, cast
 
 from lxml import etree
@@ -23,11 +24,25 @@ _HARMLESS = bytes(
 
 
 def read_jobs(xml: BinaryIO) -> Iterator[BatchJob]:
-    """Each row of `qstat -xml -u '*'`. Output that was cut short ends in TryLater."""
+    """Each job and array task in `qstat -xml`. Output that was cut short ends in TryLater."""
     with unreadable_as_try_later():
         for row in read_elements(xml, "job_list"):
             fields = {child.tag: child.text or "" for child in row}
-            yield BatchJob(fields["JB_job_number"], fields["JB_name"], batch_state(fields["state"]))
+            number, name = fields["JB_job_number"], fields["JB_name"]
+            state = batch_state(fields["state"])
+            if tasks := fields.get("tasks"):
+                for task in chain.from_iterable(task_ranges(tasks)):
+                    yield BatchJob(f"{number}.{task}", name, state)
+            else:
+                yield BatchJob(number, name, state)
+
+
+def task_ranges(tasks: str) -> Iterator[range]:
+    """The parts of a list such as `1-3:1,7-19:2,25`."""
+    for each in tasks.split(","):
+        span, _, step = each.partition(":")
+        first, _, last = span.partition("-")
+        yield range(int(first), int(last or first) + 1, int(step or 1))
 
 
 @cache

@@ -51,7 +51,7 @@ def failure(reply: Reply) -> GridceError:
 
 def submitted_id(reply: Reply) -> str:
     """The job number that `qsub -terse` printed, perhaps after a verifier's remarks."""
-    numbers = re.findall(rb"^\d+$", reply.stdout, re.MULTILINE)
+    numbers = re.findall(rb"^(\d+)(?:\.\d+-\d+:\d+)?$", reply.stdout, re.MULTILINE)
     if reply.status == 0 and numbers:
         return str(int(numbers[-1]))
     words = reply.words
@@ -76,13 +76,18 @@ def refusals(reply: Reply, batch_ids: Sequence[str]) -> dict[str, str]:
     text = reply.stdout.decode(errors="replace")
     if reply.status and not (_CONTROL_ANSWER.search(text) or _CONTROL_REFUSAL.search(text)):
         raise failure(reply)
-    asked = set(batch_ids)
-    return {
-        number: line
+    refused = {
+        name: line
         for line in filter(_CONTROL_REFUSAL.search, text.splitlines())
-        for number in re.findall(r'(?:job|task) "?(\d+)', line)
-        if number in asked
+        for name in re.findall(r'(?:job|task) "?(\d+(?:\.\d+)?)', line)
     }
+    return {each: refused[name] for each in batch_ids for name in _names(each) if name in refused}
+
+
+def _names(batch_id: str) -> tuple[str, str]:
+    """A reply may name a task's whole array, and call a job that is no array its first task."""
+    number, _, task = batch_id.partition(".")
+    return number, f"{number}.{task or 1}"
 
 
 def waiting_reason(details: Reply) -> str:

@@ -27,6 +27,14 @@ def test_state_letters(spellings, state):
     assert set(map(batch_state, spellings.split())) == {state}
 
 
+def test_each_task_of_an_array_has_a_row():
+    row = "<JB_job_number>9</JB_job_number><JB_name>a</JB_name><state>qw</state>"
+    tasks = "<tasks>1-2:1,7-12:2,25</tasks>"
+    xml = f"<job_info><queue_info/><job_list>{row}{tasks}</job_list></job_info>"
+
+    assert jobs_in(xml.encode()) == [(f"9.{n}", "a", "waiting") for n in (1, 2, 7, 9, 11, 25)]
+
+
 def test_users_bad_bytes_hide_no_job():
     jobs = jobs_in(recorded("bad-bytes"))
     assert [job.name for job in jobs] == ["envbytes", "softbytes", "hardbytes"]

@@ -13,6 +13,10 @@ def test_the_job_number_is_found_after_a_verifiers_remarks():
     assert submitted_id(Reply(0, b"Using 2 slots\n66\n", b"")) == "66"
 
 
+def test_an_array_has_the_number_of_the_whole():
+    assert submitted_id(Reply(0, b"68.1-3:1\n", b"")) == "68"
+
+
 @pytest.mark.parametrize(
     ("reply", "error"),
     [
@@ -36,6 +40,15 @@ def test_only_the_refused_job_of_several_is_named():
     stdout = f'cms01 has deleted job 67\ndenied: job "68" does not exist\n{refused}\n'
 
     assert refusals(Reply(1, stdout.encode(), b""), ["67", "68", "69"]) == {"69": refused}
+
+
+def test_a_refusal_of_a_whole_array_holds_for_each_of_its_tasks():
+    refused = 'cms01 - you do not have the necessary privileges to delete the job "69"'
+
+    assert list(refusals(Reply(1, refused.encode(), b""), ["6.9", "69.2", "69.3"])) == [
+        "69.2",
+        "69.3",
+    ]
 
 
 def test_a_control_command_that_missed_the_qmaster_is_no_success():
