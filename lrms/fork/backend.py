@@ -36,6 +36,7 @@ _VERDICTS = {
     "walltime": (Cause.OVER_LIMIT, "the job was killed for exceeding its wall time limit"),
     "lost": (Cause.LOST, "the job's shell is gone, as after a restart of the host"),
 }
+_NICEST = 19
 
 # The package may be unreadable to a job's account, and running shells keep reading the old copy.
 _INSTALL = """
@@ -55,7 +56,7 @@ class Fork(Backend[ForkOptions]):
     lrms = "fork"
     title = "fork"
     template = "fork.sh.j2"
-    features = frozenset({Feature.MPI})
+    features = frozenset({Feature.MPI, Feature.PRIORITY})
     options_model = ForkOptions
 
     def check(self, spec: JobSpec) -> None:
@@ -76,8 +77,9 @@ class Fork(Backend[ForkOptions]):
         batch_id, spec = str(launch.job_id), launch.spec
         request = [launch.tag, str(spec.count), str(spec.wall_seconds or 0)]
         state = "held" if launch.held else "queued"
+        script = _renice(spec.priority) + wrapper
         reply = self._queue(
-            "submit", batch_id, *request, state, stdin=wrapper, account=launch.account
+            "submit", batch_id, *request, state, stdin=script, account=launch.account
         )
         if reply.status == TryLater.exit_status:
             raise TryLater(f"the fork back end takes no job now: {reply.words}")
@@ -152,3 +154,10 @@ class Fork(Backend[ForkOptions]):
                 f"cannot set up the fork queue in {self.state_directory}: {reply.words}"
             )
         return str(self.state_directory / "queue.sh")
+
+
+def _renice(priority: int | None) -> bytes:
+    """A first line for the script. Jobs start in turn, so a priority is a share of the CPU."""
+    if priority is None:
+        return b""
+    return b"renice -n %d -p $$ >/dev/null\n" % round(_NICEST * (100 - priority) / 100)

@@ -64,6 +64,14 @@ class TestFork(Contract):
         assert submit(shell_job("true")).outcome().exit_status == 0
         assert job.outcome().cause is Cause.LOST
 
+    def test_a_low_priority_is_a_nice_value_that_outlasts_a_hold(self, submit):
+        job = submit(shell_job("nice", priority=0), held=True)
+
+        job.control(Action.RELEASE)
+
+        assert job.outcome().exit_status == 0
+        assert output_of(job.launch) == "19\n"
+
     def test_a_request_that_it_cannot_honour_is_refused_by_name(self, submit):
         with pytest.raises(Refused, match="asks for a project"):
             submit(shell_job("true", project="physics"))
