@@ -1,0 +1,140 @@
+"""All that the back ends for OpenPBS and Torque share."""
+
+import os
+import re
+from abc import abstractmethod
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO, ClassVar
+
+from gridhost.runner import Reply
+from gridmodel.batchrecord import BatchRecord
+from gridmodel.cluster import ClusterSnapshot
+from gridmodel.errors import Refused
+from gridmodel.jobspec import JobSpec
+from gridmodel.launch import Launch
+from gridmodel.states import Action
+from gridmodel.text import printable
+from lrms.backend import Backend, BatchJob, BatchOutcome, Options
+from lrms.features import Feature
+from lrms.history import lines_naming
+from lrms.pbs import accounting, jobs, replies, values
+from lrms.pbs.endings import Codes, Ending, outcome
+from lrms.pbs.listings import Attributes, read_text
+from lrms.pbs.queues import queue_instances
+
+_CONTROL_COMMANDS = {
+    Action.CANCEL: ("qdel",),
+    Action.HOLD: ("qhold",),
+    Action.RELEASE: ("qrls",),
+    Action.SUSPEND: ("qsig", "-s", "suspend"),
+    Action.RESUME: ("qsig", "-s", "resume"),
+}
+_FOR_OPERATORS = (Action.SUSPEND, Action.RESUME)
+# In a request for nodes, a number is a count and "+" starts another request.
+_HOST = re.compile(r"(?!\d+$)[\w.-]+")
+
+
+class PBSFamily(Backend[Options]):
+    """Ids keep their server suffix: another server's job can have the same number here."""
+
+    features = frozenset(Feature)
+    has_last_word = True
+    has_arrays = True
+
+    codes: ClassVar[Codes]
+    default_home: ClassVar[str]
+    qsub_options: ClassVar[tuple[str, ...]] = ()
+
+    @abstractmethod
+    def list_jobs(self, *batch_ids: str) -> Iterator[Attributes]:
+        """These jobs, or all that the server has at hand, with an entry for each task."""
+
+    @abstractmethod
+    def list_nodes(self) -> Iterator[Attributes]: ...
+
+    def list_remembered(self, tags: Collection[str]) -> Iterable[Attributes]:
+        """A listing with every ended job of these names that the server still knows."""
+        return self.list_jobs()
+
+    def check(self, spec: JobSpec) -> None:
+        super().check(spec)
+        for name in (spec.queue, spec.reservation):
+            if name and "@" in name:
+                raise Refused(f"{name} names another server, to which no job can be sent")
+        for host in spec.candidate_hosts:
+            if not _HOST.fullmatch(host):
+                raise Refused(f"{self.title} would not take {host} for the name of a host")
+        if 0 < len(set(spec.candidate_hosts)) < spec.hosts:
+            raise Refused(f"the job asks for {spec.hosts} hosts, but has fewer candidates")
+
+    def submit(self, launch: Launch, wrapper: bytes) -> str:
+        # -C, because PBS_DPREFIX in the environment would hide every directive.
+        options = (*self.qsub_options, "-C", "#PBS")
+        reply = self.run("qsub", *options, stdin=wrapper, account=launch.account)
+        return replies.submitted_id(reply, self.title, self.destination(launch))
+
+    def destination(self, launch: Launch) -> str | None:
+        return launch.queues[0] if launch.queues else None
+
+    def status(self) -> Iterator[BatchJob]:
+        return map(jobs.batch_job, jobs.unfinished(self.list_jobs()))
+
+    def history(self, tags: Collection[str]) -> dict[str, list[BatchOutcome]]:
+        remembered = list(_endings(self.list_remembered(tags), set(tags))) if tags else []
+        # The server may have forgotten some of an array's tasks.
+        settled = {each.name for each in remembered if "[" not in each.batch_id}
+        logged = lines_naming(self, set(tags) - settled, accounting.read_ending)
+        outcomes: dict[str, list[BatchOutcome]] = {}
+        for ending in {each.batch_id: each for each in (*logged, *remembered)}.values():
+            outcomes.setdefault(ending.name, []).append(outcome(ending, self.title, self.codes))
+        return outcomes
+
+    def control(self, action: Action, batch_ids: Sequence[str], account: str) -> dict[str, str]:
+        actor = None if action in _FOR_OPERATORS else account
+        reply = self.run(*_CONTROL_COMMANDS[action], *batch_ids, account=actor)
+        return replies.refusals(reply, self.title, action, batch_ids)
+
+    def explain(self, batch_id: str) -> str:
+        return printable(" ".join(job.get("comment", "") for job in self.list_jobs(batch_id)))
+
+    @contextmanager
+    def snapshot(self) -> Iterator[ClusterSnapshot]:
+        with self.listing("qstat", "-B", "-f") as text:
+            server = next(read_text(text, "Server:"), {})
+        with self.listing("qstat", "-Q", "-f") as text:
+            instances = queue_instances(server, read_text(text, "Queue:"), self.list_nodes())
+        yield ClusterSnapshot(instances, map(jobs.cluster_job, jobs.unfinished(self.list_jobs())))
+
+    def accounting_log(self) -> Path:
+        home = {**os.environ, **self.settings.environment}.get("PBS_HOME", self.default_home)
+        return self.settings.accounting_log or Path(home, "server_priv/accounting")
+
+    def read_accounting(self, line: str) -> BatchRecord | None:
+        return accounting.read_record(line)
+
+    def task_id(self, array_id: str, number: int) -> str:
+        return array_id.replace("[]", f"[{number}]")
+
+    def array_id(self, batch_id: str) -> str:
+        return values.split_task(batch_id)[0]
+
+    @contextmanager
+    def listing(self, program: str, *arguments: str) -> Iterator[BinaryIO]:
+        """A command's output, unless it failed, or complained and listed nothing."""
+        with self.runner.spool(self.command(program, *arguments)) as reply:
+            is_empty = not reply.stdout.read(1)
+            reply.stdout.seek(0)
+            failed = reply.status or (is_empty and reply.stderr)
+            if failed and not replies.only_reports_absence(reply.stderr):
+                raise replies.failure(Reply(reply.status, b"", reply.stderr), self.title)
+            yield reply.stdout
+
+
+def _endings(listing: Iterable[Attributes], names: set[str]) -> Iterator[Ending]:
+    for job in listing:
+        if job.get("job_state") in jobs.ENDED:
+            batch_id, name, _ = jobs.batch_job(job)
+            if name in names and not values.is_array(batch_id):
+                yield Ending(batch_id, name, job)
