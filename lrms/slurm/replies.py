@@ -1,0 +1,82 @@
+"""What Slurm's commands mean. Refusals and outages share exit statuses, so this reads the words."""
+
+import re
+from collections.abc import Sequence
+
+from gridhost.runner import Reply
+from gridmodel.causes import Cause
+from gridmodel.errors import BadConfiguration, GridceError, OutcomeUnknown, Refused, TryLater
+
+_UNREACHABLE = re.compile(r"Unable to contact slurm controller \(connect|in standby mode")
+_UNUSABLE = re.compile(r"configuration (?:file|source)|Incompatible versions|authentication", re.I)
+# The request may have reached the controller.
+_INTERRUPTED = re.compile(
+    r"timed out|Unexpected message|Zero Bytes|Unable to contact|Communication|Connection|"
+    r"Transport endpoint|Broken pipe|Message (?:send|receive) failure|Insane message"
+)
+_NOT_NOW = re.compile(
+    r"temporarily|try again|inactive or drain|MaxSubmit|System submissions disabled|I/O error"
+)
+_REFUSAL = re.compile(r"sbatch: (?:error|fatal|unrecognized|invalid|option)")
+_PREFIXES = re.compile(r"sbatch: (?:error: |fatal: )?(?:Batch job submission failed: )?")
+_CAUSES = {"Invalid partition": Cause.UNKNOWN_QUEUE, "Invalid account": Cause.UNKNOWN_PROJECT}
+
+# "... on job id 7: WHY", "WHY for job 7" or "7_2: WHY"; the last may name a range of tasks.
+_SUBJECT = re.compile(r"(?:^|job id |for job )(\d+)(?:_\[?([\d,-]+))?")
+# The job has ended or, for a hold or a release, has started.
+_TOO_LATE = re.compile(r"Invalid job id|already (?:finished|complet)|no longer pending")
+
+
+def failure(reply: Reply) -> GridceError:
+    """The error for a command that did not get its answer from the controller."""
+    words = reply.words
+    if _UNREACHABLE.search(words):
+        return TryLater(f"Slurm is down or unreachable: {words}")
+    if _UNUSABLE.search(words) and not _INTERRUPTED.search(words):
+        return BadConfiguration(
+            f"Slurm cannot be used from here: {words}",
+            remedy="check SLURM_CONF, and that munged is running",
+        )
+    return OutcomeUnknown(f"Slurm did not answer properly: {words}")
+
+
+def submitted_id(reply: Reply) -> str:
+    """The number that `sbatch --parsable` printed, without any cluster's name."""
+    found = re.search(rb"^(\d+)(?:;\S+)?$", reply.stdout, re.MULTILINE)
+    if reply.status == 0 and found:
+        return found[1].decode()
+    words = reply.words
+    if reply.status == 0 or _is_outage(words) or not _REFUSAL.search(words):
+        raise failure(reply)
+    reason = _PREFIXES.sub("", words.replace(" sbatch: ", "; sbatch: "))
+    if _NOT_NOW.search(words):
+        raise TryLater(f"Slurm takes no such job now: {reason}")
+    cause = next((cause for sign, cause in _CAUSES.items() if sign in words), Cause.REFUSED)
+    raise Refused(f"Slurm refused the job: {reason}", cause=cause)
+
+
+def refusals(reply: Reply, batch_ids: Sequence[str]) -> dict[str, str]:
+    """The jobs that scancel or scontrol would not act on, each with its line."""
+    text = reply.stderr.decode(errors="replace")
+    remarks = [(found, line) for line in text.splitlines() if (found := _SUBJECT.search(line))]
+    if reply.status and (_is_outage(text) or not remarks):
+        raise failure(reply)
+    return {
+        batch_id: line
+        for found, line in remarks
+        if not _TOO_LATE.search(line)
+        for batch_id in batch_ids
+        if _is_among(batch_id, *found.groups(""))
+    }
+
+
+def _is_outage(words: str) -> bool:
+    return any(sign.search(words) for sign in (_UNREACHABLE, _UNUSABLE, _INTERRUPTED))
+
+
+def _is_among(batch_id: str, job: str, tasks: str) -> bool:
+    number, _, task = batch_id.partition("_")
+    if number != job or not (task and tasks):
+        return number == job
+    spans = (each.split("-") for each in tasks.split(","))
+    return any(int(span[0]) <= int(task) <= int(span[-1]) for span in spans)
