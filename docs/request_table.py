@@ -97,10 +97,11 @@ def said(kind: type[AnyBackend], fields: dict[str, Any]) -> list[str]:
     lines = [found[0] for found in map(_TELLING.search, wrapper.decode().splitlines()) if found]
     with suppress(GridceError):
         backend.submit(launch, wrapper)
-    for command in runner.commands:
-        lines += _options(command.argv)
-        lines += command.stdin.replace(wrapper, b"").decode().splitlines()
-    return lines
+    # Any earlier command only prepared the way.
+    command = runner.commands[-1]
+    sent = _options(command.argv) + command.stdin.replace(wrapper, b"").decode().splitlines()
+    directives = {line.partition(" ")[2] for line in lines}
+    return lines + [line for line in sent if line not in directives]
 
 
 def _options(argv: Sequence[str]) -> list[str]:
