@@ -37,7 +37,7 @@ _MAIL_EVENTS = {
 class _Form:
     """One of the JobSpec's kinds of text, and its description for a message."""
 
-    def __init__(self, kind: object, description: str) -> None:
+    def __init__(self, kind: Any, description: str) -> None:
         self._adapter: TypeAdapter[str] = TypeAdapter(kind)
         self._description = description
 
