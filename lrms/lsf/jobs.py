@@ -1,0 +1,77 @@
+"""What a record from bjobs says about a job."""
+
+from gridmodel.causes import Cause
+from gridmodel.cluster import BatchState, ClusterJob
+from gridmodel.text import printable
+from lrms.backend import BatchJob, BatchOutcome
+from lrms.lsf.records import Record, number, seconds
+
+# The name comes last, since it can hold anything.
+STATUS_FIELDS = "jobid jobindex stat job_name"
+ENDING_FIELDS = "jobid jobindex stat exit_code exit_reason job_name"
+CLUSTER_FIELDS = "jobid jobindex stat user queue nreq_slot pend_time run_time runtimelimit"
+
+# Any other, such as UNKWN or ZOMBI for a job whose host is out of reach, counts as running.
+_STATES = {
+    "PEND": BatchState.WAITING,
+    "WAIT": BatchState.WAITING,
+    "PROV": BatchState.WAITING,
+    "PSUSP": BatchState.HELD,
+    "USUSP": BatchState.SUSPENDED,
+    "SSUSP": BatchState.SUSPENDED,
+}
+
+
+def has_ended(record: Record) -> bool:
+    return record["STAT"] in ("DONE", "EXIT")
+
+
+def full_id(job_id: str, index: int | None) -> str:
+    return f"{job_id}[{index}]" if index else job_id
+
+
+def tag_in(name: str) -> str:
+    """A job's name without the indexes that LSF adds for an array."""
+    return name.partition("[")[0]
+
+
+def batch_job(record: Record) -> BatchJob:
+    return BatchJob(_id(record), tag_in(record["JOB_NAME"]), _state(record))
+
+
+def cluster_job(record: Record, now: int) -> ClusterJob:
+    state = _state(record)
+    waits = state in (BatchState.WAITING, BatchState.HELD)
+    return ClusterJob(
+        _id(record),
+        record["USER"],
+        state,
+        slots=number(record["NREQ_SLOT"]) or 1,
+        queues=(record["QUEUE"],),
+        # LSF's dates have no year and no seconds.
+        since=now - (seconds(record["PEND_TIME" if waits else "RUN_TIME"]) or 0),
+        wall_seconds=seconds(record["RUNTIMELIMIT"], unit=60),
+    )
+
+
+def listed_outcome(record: Record) -> BatchOutcome:
+    exit_status = 0 if record["STAT"] == "DONE" else number(record["EXIT_CODE"])
+    return outcome(_id(record), exit_status, record["EXIT_REASON"].strip("-"))
+
+
+def outcome(batch_id: str, exit_status: int | None, reason: str) -> BatchOutcome:
+    """LSF's reason for ending a job outranks whatever status the wrapper left with."""
+    if reason:
+        cause = Cause.OVER_LIMIT if "limit" in reason.lower() else Cause.KILLED
+        return BatchOutcome(batch_id, None, cause, f"LSF ended the job: {printable(reason)}")
+    if exit_status is None:
+        return BatchOutcome(batch_id, None, Cause.KILLED, "LSF ended the job and gave no reason")
+    return BatchOutcome(batch_id, exit_status)
+
+
+def _id(record: Record) -> str:
+    return full_id(record["JOBID"], number(record["JOBINDEX"]))
+
+
+def _state(record: Record) -> BatchState:
+    return _STATES.get(record["STAT"], BatchState.RUNNING)

@@ -1,0 +1,70 @@
+"""What LSF's commands mean. They exit with 255 for every trouble, so this reads their words."""
+
+import re
+
+from gridhost.runner import Reply
+from gridmodel.causes import Cause
+from gridmodel.errors import BadConfiguration, GridceError, OutcomeUnknown, Refused, TryLater
+from gridmodel.text import one_line
+
+_DOWN = re.compile(
+    rb"(?:LSF|LIM) is down|Cannot connect to LSF|Cannot locate master|Connection refused"
+)
+_INTERRUPTED = re.compile(
+    rb"not responding|Communication time|Timeout on|library call|internal error|XDR en|End of file"
+)
+_MISCONFIGURED = re.compile(
+    rb"file lsf\.conf|/lsf\.conf|non-LSF host|Bad configuration environment"
+)
+_FULL = re.compile(rb"threshold reached|reached its job limit|No job Id can|Queue has been closed")
+_NO_JOB = re.compile(rb"^(?:No [a-z/A-Z ]*job found|Job <\S+> is not found)", re.MULTILINE)
+_SUBMITTED = re.compile(rb"^Job <([1-9]\d*)> is submitted to ", re.MULTILINE)
+_CAUSES = {b"No such queue": Cause.UNKNOWN_QUEUE, b"project": Cause.UNKNOWN_PROJECT}
+
+_ABOUT_A_JOB = re.compile(rb"^Job <([\d\[\]]+)>(?:: (.*)| is being)", re.MULTILINE)
+_NO_REFUSAL = re.compile(rb"already finished|No matching job|in progress")
+
+
+def failure(reply: Reply) -> GridceError:
+    """The error for a command that did not get its answer."""
+    if _MISCONFIGURED.search(reply.stderr):
+        return BadConfiguration(
+            f"LSF cannot be used from here: {reply.words}",
+            remedy="give the back end the environment of profile.lsf, on an LSF host",
+        )
+    if _DOWN.search(reply.stderr) and b"not responding" not in reply.stderr:
+        return TryLater(f"LSF is down or unreachable: {reply.words}")
+    return OutcomeUnknown(f"LSF did not answer properly: {reply.words}")
+
+
+def is_troubled(stderr: bytes) -> bool:
+    return any(sign.search(stderr) for sign in (_DOWN, _INTERRUPTED, _MISCONFIGURED))
+
+
+def found_no_job(stderr: bytes) -> bool:
+    return bool(_NO_JOB.search(stderr))
+
+
+def submitted_id(reply: Reply) -> str:
+    """The id that bsub printed, perhaps after the remarks of the site's filter."""
+    if found := _SUBMITTED.search(reply.stdout + b"\n" + reply.stderr):
+        return found[1].decode()
+    if _FULL.search(reply.stderr):
+        raise TryLater(f"LSF takes no job now: {reply.words}")
+    if is_troubled(reply.stderr) or not re.search(rb"not submitted|[Uu]sage", reply.stderr):
+        raise failure(reply)
+    cause = next((cause for sign, cause in _CAUSES.items() if sign in reply.stderr), Cause.REFUSED)
+    reason = reply.words.removesuffix(" Job not submitted.")
+    raise Refused(f"LSF refused the job: {reason}", cause=cause)
+
+
+def refusals(reply: Reply) -> dict[str, str]:
+    """The jobs that bkill, bstop or bresume would not act on, each with its reason."""
+    answers = _ABOUT_A_JOB.findall(reply.stdout + b"\n" + reply.stderr)
+    if reply.status and (not answers or is_troubled(reply.stderr)):
+        raise failure(reply)
+    return {
+        batch_id.decode(): one_line(reason)
+        for batch_id, reason in answers
+        if reason and not _NO_REFUSAL.search(reason)
+    }
