@@ -1,0 +1,140 @@
+"""The back end for Cobalt, through its POSIX-style commands."""
+
+import time
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from gridhost.runner import Command, Reply
+from gridmodel.batchrecord import BatchRecord
+from gridmodel.causes import Cause
+from gridmodel.cluster import ClusterSnapshot
+from gridmodel.errors import BadConfiguration, Refused, TryLater
+from gridmodel.jobspec import JobSpec
+from gridmodel.launch import Launch
+from gridmodel.states import Action
+from lrms.backend import Backend, BatchJob, BatchOutcome
+from lrms.cobalt import accounting, listings, replies
+from lrms.cobalt.listings import Block, Nodes
+from lrms.cobalt.options import CobaltOptions
+from lrms.features import Feature
+from lrms.history import lines_naming
+
+_CONTROL_COMMANDS = {Action.CANCEL: "qdel", Action.HOLD: "qhold", Action.RELEASE: "qrls"}
+_LIST_JOBS = ("--header", listings.JOB_HEADER)
+_SCRIPT = "wrapper.sh"
+# Cobalt keeps no copy, and an earlier submission may be running this one.
+_WRITE_SCRIPT = 'umask 077 && cat >"$1.new" && chmod u+x "$1.new" && mv -f "$1.new" "$1"'
+_REASONS = {
+    "dep_fail": "a job that it depends on failed",
+    "dep_hold": "it waits for a job that it depends on",
+    "maxrun_hold": "its owner or its queue has as many running jobs as are allowed",
+    "admin_hold": "an administrator holds it",
+}
+
+
+class Cobalt(Backend[CobaltOptions]):
+    lrms = "cobalt"
+    title = "Cobalt"
+    template = "cobalt.sh.j2"
+    features = frozenset(
+        {
+            Feature.PROJECT,
+            Feature.SEVERAL_HOSTS,
+            Feature.MPI,
+            Feature.CANDIDATE_HOSTS,
+            Feature.RESERVATION,
+            Feature.RESOURCES,
+            Feature.NATIVE_OPTIONS,
+            Feature.MAIL,
+        }
+    )
+    options_model = CobaltOptions
+
+    def check(self, spec: JobSpec) -> None:
+        super().check(spec)
+        self.options.attributes(spec)
+        cores = self.options.cores_per_node
+        if cores and spec.slots_per_host > cores:
+            raise Refused(
+                f"the job asks for {spec.slots_per_host} slots on a node, and a node has {cores}",
+                remedy="ask for more hosts",
+            )
+        if spec.resources.get("mode", "script") != "script" and not spec.needs_launcher:
+            raise Refused(
+                f"Cobalt's mode {spec.resources['mode']} applies only to MPI jobs",
+                cause=Cause.UNSUPPORTED,
+            )
+
+    def submit(self, launch: Launch, wrapper: bytes) -> str:
+        argv = ["sh", "-c", _WRITE_SCRIPT, "write", str(launch.sandbox / _SCRIPT)]
+        written = self.runner.run(
+            Command(argv, wrapper, launch.account, timeout=self.settings.timeout)
+        )
+        if written.status:
+            raise TryLater(f"cannot write the script for Cobalt: {written.words}")
+        # qsub drops the spaces from the name of a script, but not from that of its directory.
+        reply = self.run("qsub", "--cwd", str(launch.sandbox), _SCRIPT, account=launch.account)
+        return replies.submitted_id(reply)
+
+    def status(self) -> Iterator[BatchJob]:
+        with self._qstat(*_LIST_JOBS) as jobs:
+            yield from map(listings.batch_job, jobs)
+
+    def history(self, tags: Collection[str]) -> dict[str, list[BatchOutcome]]:
+        endings = list(lines_naming(self, tags, accounting.read_ending))
+        possible = [mark for ending in endings for mark in accounting.kill_marks(ending)]
+        marks = {kill.name for kill in lines_naming(self, possible, accounting.read_kill)}
+        outcomes: dict[str, list[BatchOutcome]] = {}
+        for ending in endings:
+            outcomes.setdefault(ending.name, []).append(accounting.outcome(ending, marks))
+        return outcomes
+
+    def control(self, action: Action, batch_ids: Sequence[str], account: str) -> dict[str, str]:
+        if action not in _CONTROL_COMMANDS:
+            return dict.fromkeys(batch_ids, "Cobalt cannot suspend jobs")
+        return replies.refusals(self.run(_CONTROL_COMMANDS[action], *batch_ids, account=account))
+
+    def explain(self, batch_id: str) -> str:
+        # Given an id that it does not know, qstat fails without a word.
+        reply = self.run("qstat", "-l", *_LIST_JOBS, batch_id)
+        jobs = listings.read_blocks(reply.stdout.split(b"\n"))
+        return next((_REASONS.get(job["State"], "") for job in jobs), "")
+
+    @contextmanager
+    def snapshot(self) -> Iterator[ClusterSnapshot]:
+        nodes = self._nodes()
+        cores = self.options.cores_per_node or 1
+        with self._qstat("-Q") as queues:
+            instances = [
+                each for queue in queues for each in listings.instances(queue, nodes, cores)
+            ]
+        with self._qstat(*_LIST_JOBS) as jobs:
+            now = int(time.time())
+            yield ClusterSnapshot(instances, (listings.cluster_job(job, now) for job in jobs))
+
+    def accounting_log(self) -> Path:
+        return self.settings.accounting_log or Path("/var/log/cobalt")
+
+    def read_accounting(self, line: str) -> BatchRecord | None:
+        return accounting.read_record(line)
+
+    def _nodes(self) -> list[Nodes]:
+        if self.options.nodes:
+            with self._qstat(*_LIST_JOBS) as jobs:
+                return [listings.whole_machine(self.options.nodes, jobs)]
+        reply = self.run("nodelist")
+        if b"partlist" in reply.stderr:
+            raise BadConfiguration(
+                "this Cobalt has no list of nodes", remedy="set the back end's option nodes"
+            )
+        if reply.status:
+            raise replies.failure(reply)
+        return [listings.listed_node(row) for row in listings.read_table(reply.stdout)]
+
+    @contextmanager
+    def _qstat(self, *arguments: str) -> Iterator[Iterable[Block]]:
+        with self.runner.spool(self.command("qstat", "-l", *arguments)) as reply:
+            if reply.status or b"component error" in reply.stderr:
+                raise replies.failure(Reply(reply.status, b"", reply.stderr))
+            yield listings.read_blocks(reply.stdout)
