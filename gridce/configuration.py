@@ -131,6 +131,8 @@ def _in_words(error: ErrorDetails, model: type[BaseModel]) -> tuple[str, str]:
             problem = "expected lines of the form `key: value`"
         case "tuple_type" | "list_type":
             problem = "expected a list such as [a, b]"
+        case "string_pattern_mismatch":
+            problem = "expected a plain name, with no blank or special character"
         case _:
             problem = error["msg"].removeprefix("Value error, ")
     found = f", but found {error['input'][:80]!r}" if isinstance(error["input"], str) else ""

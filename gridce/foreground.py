@@ -4,23 +4,28 @@ import asyncio
 import os
 import signal
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import BinaryIO
 
-from gridmodel.states import Action
-from jobmanager.engine.engine import Engine
+from gridmodel.caller import Caller
+from gridmodel.errors import GridceError
+from gridmodel.states import Action, JobState
+from jobmanager.engine.desk import Desk
 from jobmanager.engine.output import follow_output
-from jobmanager.store.job import Job, Request
+from jobmanager.store.job import Job
 
+LONG_WAIT_SECONDS = 20
 _INTERRUPTIONS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 class Foreground:
     """Copies the job's output to ours, and turns an interruption into a cancel."""
 
-    def __init__(self, engine: Engine, tell: Callable[[str], None]) -> None:
+    def __init__(self, desk: Desk, caller: Caller, tell: Callable[[str], None]) -> None:
         self.interrupted_by: signal.Signals | None = None
-        self._engine = engine
+        self._desk = desk
+        self._caller = caller
         self._tell = tell
         self._interruption = asyncio.Event()
         self._cancel_is_stored = False
@@ -29,43 +34,55 @@ class Foreground:
             if number is signal.SIGINT or signal.getsignal(number) is not signal.SIG_IGN:
                 asyncio.get_running_loop().add_signal_handler(number, self._interrupt, number)
 
-    async def attend(self, job_id: int) -> Job:
-        canceller = asyncio.create_task(self._cancel_if_interrupted(job_id))
+    async def attend(self, ids: Sequence[int]) -> list[Job]:
+        """Follow the job, or an array's tasks one after another, to the end."""
+        asides = asyncio.gather(self._cancel_if_interrupted(ids), self._explain_a_wait(ids[0]))
         try:
-            await asyncio.gather(
-                self._narrate(job_id),
-                self._copy(job_id, "stdout", sys.stdout.buffer),
-                self._copy(job_id, "stderr", sys.stderr.buffer),
-            )
+            for job_id in ids:
+                await asyncio.gather(
+                    self._narrate(job_id),
+                    self._copy(job_id, "stdout", sys.stdout.buffer),
+                    self._copy(job_id, "stderr", sys.stderr.buffer),
+                )
         finally:
-            canceller.cancel()
-        return await self._engine.job(job_id)
+            asides.cancel()
+            await asyncio.gather(asides, return_exceptions=True)
+        return [await self._desk.job(self._caller, job_id) for job_id in ids]
 
     def _interrupt(self, number: signal.Signals) -> None:
-        if self._cancel_is_stored and number is signal.SIGINT:
-            self._tell("not waiting; the next gridce to use this home will finish the cancel")
+        if self._cancel_is_stored and number in (signal.SIGINT, signal.SIGTERM):
+            self._tell("not waiting; the next `run` or `serve` in this home will finish the cancel")
             # Threads may be inside a hanging batch command, and the store is safe at any moment.
             os._exit(128 + number)
         self.interrupted_by = self.interrupted_by or number
         self._interruption.set()
 
-    async def _cancel_if_interrupted(self, job_id: int) -> None:
+    async def _cancel_if_interrupted(self, ids: Sequence[int]) -> None:
         await self._interruption.wait()
         name = self.interrupted_by.name if self.interrupted_by else ""
-        await self._engine.ask([job_id], Request(Action.CANCEL, f"`gridce run` received {name}"))
+        await self._desk.control(self._caller, ids, Action.CANCEL, f"`gridce run` received {name}")
         self._cancel_is_stored = True
-        self._tell(f"cancelling job {job_id}; press Ctrl-C again to stop waiting")
+        self._tell(f"cancelling job {ids[0]}; press Ctrl-C again to stop waiting")
+
+    async def _explain_a_wait(self, job_id: int) -> None:
+        await asyncio.sleep(LONG_WAIT_SECONDS)
+        with suppress(GridceError):
+            queued = (await self._desk.job(self._caller, job_id)).state is JobState.QUEUED
+            if queued and (why := await self._desk.explain(self._caller, job_id)):
+                self._tell(f"job {job_id} is still queued: {why}")
 
     async def _narrate(self, job_id: int) -> None:
-        async for event in self._engine.follow(job_id):
+        async for event in self._desk.follow(self._caller, job_id):
             if not event.state.is_final and (event.reason or sys.stderr.isatty()):
                 self._tell(f"job {job_id} is {event.state}{event.reason and ': '}{event.reason}")
 
     async def _copy(self, job_id: int, stream: str, target: BinaryIO) -> None:
         try:
-            async for chunk in follow_output(self._engine, job_id, stream):
+            async for chunk in follow_output(self._desk, self._caller, job_id, stream):
                 await asyncio.to_thread(_write, target, chunk)
-        except BrokenPipeError:
+        except OSError as error:
+            if not isinstance(error, BrokenPipeError):
+                self._tell(f"cannot pass on the job's {stream}: {error.strerror}")
             os.dup2(os.open(os.devnull, os.O_WRONLY), target.fileno())
             self._interrupt(signal.SIGPIPE)
 

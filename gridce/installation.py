@@ -19,8 +19,18 @@ class Installation:
         self.home = (home or _default_home()).absolute()
         usual = (self.home / "gridce.yaml", SYSTEM_CONFIGURATION)
         self.config = config or next((path for path in usual if path.exists()), None)
+        self._lrms = lrms.lower() if lrms else None
+        self.site = self.read_site()
+
+    def read_site(self) -> Site:
+        """The configuration as it is on disk now."""
         site = load_site(self.config) if self.config else Site()
-        self.site = _with_default_backend(site, lrms.lower()) if lrms else site
+        return _with_default_backend(site, self._lrms) if self._lrms else site
+
+    @property
+    def chosen_backend(self) -> str | None:
+        """The back end that `--lrms` chose, if it was given."""
+        return self.backend_name if self._lrms else None
 
     @property
     def backend_name(self) -> str:

@@ -2,17 +2,20 @@
 
 import errno
 import os
-import shutil
 import stat
+import subprocess
 from pathlib import Path
 from typing import BinaryIO, Protocol
+
+# A job may have taken away its own right to enter a directory.
+REMOVE_TREE = ("sh", "-c", 'rm -rf "$1" || { chmod -R u+rwX "$1"; rm -rf "$1"; }', "remove")
 
 
 class FileAccess(Protocol):
     """Every method raises OSError as the system call would for that account."""
 
-    def open(self, account: str, path: Path, flags: int) -> BinaryIO:
-        """Open a regular file with `os.open` flags. A new one is private to the account."""
+    def open(self, account: str, path: Path, flags: int, mode: int = 0o600) -> BinaryIO:
+        """Open a regular file, not a link to one, with `os.open` flags."""
 
     def make_directory(self, account: str, path: Path) -> None:
         """Create a directory that is private to the account, unless it already has one there."""
@@ -24,9 +27,9 @@ class FileAccess(Protocol):
 class OwnFiles:
     """Access with this process's own rights, whichever account is named."""
 
-    def open(self, account: str, path: Path, flags: int) -> BinaryIO:
+    def open(self, account: str, path: Path, flags: int, mode: int = 0o600) -> BinaryIO:
         # A job could leave a named pipe where a file is expected, and opening that would block.
-        descriptor = os.open(path, flags | os.O_NONBLOCK, 0o600)
+        descriptor = os.open(path, flags | os.O_NONBLOCK | os.O_NOFOLLOW, mode)
         if not stat.S_ISREG(os.fstat(descriptor).st_mode):
             os.close(descriptor)
             raise OSError(errno.EINVAL, "Not a regular file", str(path))
@@ -38,10 +41,8 @@ class OwnFiles:
             raise OSError(errno.EEXIST, "Another account has taken this name", str(path))
 
     def remove(self, account: str, path: Path) -> None:
-        if path.is_dir() and not path.is_symlink():
-            shutil.rmtree(path)
-        else:
-            path.unlink(missing_ok=True)
+        if subprocess.run([*REMOVE_TREE, path], stderr=subprocess.DEVNULL).returncode:
+            raise OSError(errno.EACCES, "Not all of it can be removed", str(path))
 
 
 def as_file(descriptor: int, flags: int) -> BinaryIO:

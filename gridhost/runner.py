@@ -10,6 +10,7 @@ from pathlib import PurePath
 from tempfile import TemporaryFile
 from typing import BinaryIO, NamedTuple
 
+from gridhost import journal
 from gridhost.accounts import own_account
 from gridhost.process import Streams, run_process
 from gridmodel.errors import BadConfiguration, GridceError, OutcomeUnknown, TryLater
@@ -73,7 +74,8 @@ class Runner(ABC):
         # Files rather than pipes: some batch clients leave a daemon that would hold a pipe open.
         with _scratch_file() as stdout:
             with self._turns, _scratch_file(command.stdin) as stdin, _scratch_file() as stderr:
-                status = self._attempt(command, Streams(stdin, stdout, stderr))
+                with journal.entry(command.argv, command.account) as entry:
+                    status = entry.status = self._attempt(command, Streams(stdin, stdout, stderr))
                 stderr.seek(0)
                 complaints = stderr.read()
             stdout.seek(0)

@@ -37,3 +37,6 @@ class Cause(StrEnum):
     PROXY_EXPIRED = "proxy-expired"
     STAGE_OUT = "stage-out"
     FORCED = "forced"
+
+    # Not an end: the job is taken out of the queue to be submitted with other requests.
+    ALTERED = "altered"

@@ -60,3 +60,11 @@ class OutcomeUnknown(GridceError):
     """A command may or may not have taken effect, so look before repeating it."""
 
     exit_status = 75
+
+
+class NotFound(BadInput):
+    """There is no such thing, or the caller may not know of it."""
+
+
+class Conflict(BadInput):
+    """The request does not fit the state that things are in."""

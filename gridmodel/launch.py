@@ -1,5 +1,6 @@
 """Everything that goes into one job's wrapper."""
 
+import re
 import secrets
 import string
 from pathlib import Path
@@ -23,6 +24,7 @@ class Launch(NamedTuple):
     spec: JobSpec
     settings: JobSettings
     layout: Layout
+    sandbox_suffix: str = "0"
     held: bool = False
     # The batch queues that it may run in. With none, the batch system chooses.
     queues: tuple[str, ...] = ()
@@ -33,11 +35,15 @@ class Launch(NamedTuple):
 
     @property
     def sandbox(self) -> Path:
-        return self.layout.sandbox(self.job_id, self.tag)
+        return self.layout.sandbox(self.job_id, self.sandbox_suffix)
 
     @property
     def has_scratch(self) -> bool:
         return self.spec.scratch_parent is not None or self.settings.always_scratch
+
+
+def is_tag(name: str) -> bool:
+    return re.fullmatch(f"g[a-z0-9]{{{TAG_LENGTH - 1}}}", name) is not None
 
 
 def new_tag() -> str:

@@ -8,9 +8,9 @@ class Layout:
         self.sandboxes = home / "jobs"
         self.doorbells = home / "doorbells"
 
-    def sandbox(self, job_id: int, tag: str) -> Path:
-        # The tag is still secret when this is created, so nobody can take the name first.
-        return self.sandboxes / f"{job_id}-{tag}"
+    def sandbox(self, job_id: int, suffix: str) -> Path:
+        # The suffix is random, so that no other account can take the name first.
+        return self.sandboxes / f"{job_id}-{suffix}"
 
     def doorbell(self, job_id: int) -> Path:
         """The file that a wrapper creates to say that there is news in its sandbox."""

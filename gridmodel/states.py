@@ -31,14 +31,15 @@ def _states(names: str) -> frozenset[JobState]:
     return frozenset(map(JobState, names.split()))
 
 
-# A job can pass through a state between two looks at it, so some moves skip one.
+# A job can pass through a state between two looks at it, so some moves skip one. Only
+# an altered job goes back to accepted, and only a rerunnable one back to queued.
 MOVES: dict[JobState, frozenset[JobState]] = {
     JobState.ACCEPTED: _states("submitting failed cancelled"),
     JobState.SUBMITTING: _states("queued held failed cancelled"),
-    JobState.QUEUED: _states("held running suspended done failed cancelled"),
-    JobState.HELD: _states("queued running suspended done failed cancelled"),
-    JobState.RUNNING: _states("suspended done failed cancelled"),
-    JobState.SUSPENDED: _states("running done failed cancelled"),
+    JobState.QUEUED: _states("accepted held running suspended done failed cancelled"),
+    JobState.HELD: _states("accepted queued running suspended done failed cancelled"),
+    JobState.RUNNING: _states("queued suspended done failed cancelled"),
+    JobState.SUSPENDED: _states("queued running done failed cancelled"),
     JobState.DONE: _states(""),
     JobState.FAILED: _states(""),
     JobState.CANCELLED: _states(""),

@@ -8,8 +8,8 @@ from gridhost.runner import Command
 from gridmodel.errors import TryLater
 from lrms.backend import AnyBackend
 
-# The log does not exist until the first job ends, nor on a host that does not share it.
-_SEARCH = '[ ! -e "$1" ] || exec grep -rahF -f - -- "$1"'
+# The log does not exist until the first job ends, and not every host or account can read it.
+_SEARCH = '[ ! -r "$1" ] || exec grep -rahF -f - -- "$1"'
 _GREP_FAILED = 2
 
 

@@ -38,7 +38,7 @@ def new_launch(directory, spec, held=False, **settings):
     )
     launch.layout.doorbells.mkdir(parents=True, exist_ok=True)
     for job_id in ids:
-        launch.layout.sandbox(job_id, launch.tag).mkdir(parents=True)
+        launch._replace(job_id=job_id).sandbox.mkdir(parents=True)
     return launch
 
 

@@ -1,5 +1,7 @@
 """The JOB argument, and the option that defines variables for it."""
 
+import sys
+
 import click
 
 from gridmodel.errors import BadInput, Place
@@ -8,6 +10,8 @@ from jobmanager.languages.source import MAX_BYTES, JobSource, decode_source
 
 def _read_job(_context: click.Context, _parameter: click.Parameter, path: str) -> JobSource:
     name = "<stdin>" if path == "-" else path
+    if path == "-" and sys.stdin is None:
+        raise BadInput("cannot read the job: standard input is closed")
     try:
         with click.open_file(path, "rb") as file:
             data = file.read(MAX_BYTES + 1)

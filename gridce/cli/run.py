@@ -11,12 +11,12 @@ from gridce.cli.main import complain
 from gridce.cli.options import pass_installation
 from gridce.foreground import Foreground
 from gridce.installation import Installation
-from gridce.localjob import local_caller, read_local_job
+from gridce.localjob import local_caller, place_local_job, read_local_job
 from gridhost.access import OwnFiles
 from gridmodel.causes import Cause
 from gridmodel.errors import BadInput, TryLater
 from gridmodel.states import JobState
-from jobmanager.engine.checks import check_job
+from jobmanager.engine.desk import Desk
 from jobmanager.engine.engine import running_engine
 from jobmanager.languages.rsl.codes import gram_code
 from jobmanager.languages.source import JobSource
@@ -45,33 +45,42 @@ def run(installation: Installation, job: JobSource, defined: dict[str, str]) -> 
     """
     # A first reading, before any id is spent on it.
     request = read_local_job(job, defined, installation.site)
-    check_job(request.spec, installation.backend())
+    backend = place_local_job(installation, request.spec).backend
     if request.dry_run:
-        complain("the job is in order; it is a dry run, so nothing was submitted")
+        complain("dry run: the description is in order, and the batch system was not asked")
         return
+    if not (sys.stdout and sys.stderr):
+        raise BadInput("standard output or error is closed", remedy="send it to /dev/null instead")
     logging.basicConfig(format="gridce: %(message)s")
-    sys.exit(asyncio.run(_run(installation, job, defined)))
+    sys.exit(asyncio.run(_run(installation, backend, job, defined)))
 
 
-async def _run(installation: Installation, source: JobSource, defined: dict[str, str]) -> int:
-    site, name, backend = installation.site, installation.backend_name, installation.backend()
+async def _run(
+    installation: Installation, name: str, source: JobSource, defined: dict[str, str]
+) -> int:
+    site, backend = installation.site, installation.backend(name)
     async with running_engine(
         installation.home, site, {name: backend}, OwnFiles(), backend.runner.can_act_as
     ) as engine:
-        foreground = Foreground(engine, complain)
-        job_id = await engine.allot_id()
+        desk, caller = Desk(engine), local_caller(site)
+        foreground = Foreground(desk, caller, complain)
+        job_id = await desk.allot_id()
         spec = read_local_job(source, defined, site, job_id).spec
-        await engine.accept(job_id, spec, local_caller(site), patient=False)
-        job = await foreground.attend(job_id)
-    if job.state is JobState.CANCELLED:
-        complain(f"job {job.id} was cancelled: {job.reason}")
-    elif job.cause:
-        complain(f"job {job.id} failed: {job.reason} (GRAM error {gram_code(job.cause)})")
-    return 128 + foreground.interrupted_by if foreground.interrupted_by else _exit_status(job)
+        first = await desk.submit(caller, spec, job_id=job_id, backend=name, patient=False)
+        tasks = len(spec.array.indexes) if spec.array else 1
+        jobs = await foreground.attend(range(first.id, first.id + tasks))
+    for job in jobs:
+        if job.state is JobState.CANCELLED:
+            complain(f"job {job.id} was {job.reason}")
+        elif job.cause:
+            complain(f"job {job.id} failed: {job.reason} (GRAM error {gram_code(job.cause)})")
+    if foreground.interrupted_by:
+        return 128 + foreground.interrupted_by
+    return next(filter(None, map(_exit_status, jobs)), 0)
 
 
 def _exit_status(job: Job) -> int:
-    if job.signal:
+    if job.signal and job.cause is Cause.SIGNAL:
         return 128 + job.signal
     if job.cause is None and job.exit_code is not None:
         return job.exit_code

@@ -5,11 +5,11 @@ import click
 from gridce.cli.jobfile import define_option, job_argument
 from gridce.cli.options import pass_installation
 from gridce.installation import Installation
-from gridce.localjob import read_local_job
+from gridce.localjob import place_local_job, read_local_job
 from gridhost.accounts import own_account
 from gridmodel.launch import TAG_LENGTH, Launch
 from gridmodel.layout import Layout
-from jobmanager.engine.checks import check_job
+from jobmanager.engine.placement import as_submitted
 from jobmanager.languages.source import JobSource
 
 EXAMPLE_TAG = "g".ljust(TAG_LENGTH, "0")
@@ -28,8 +28,9 @@ def translate(
     if as_json:
         click.echo(spec.model_dump_json(indent=2))
         return
-    backend = installation.backend()
-    check_job(spec, backend)
+    placed = place_local_job(installation, spec)
+    spec, queues = as_submitted(installation.site, *placed)
+    backend = installation.backend(placed.backend)
     launch = Launch(
         job_id=0,
         tag=EXAMPLE_TAG,
@@ -37,6 +38,9 @@ def translate(
         spec=spec,
         settings=installation.site.jobs,
         layout=Layout(installation.home),
-        queues=(spec.queue,) if spec.queue else (),
+        held=spec.start_held,
+        queues=queues,
+        tasks=len(spec.array.indexes) if spec.array and backend.has_arrays else 1,
+        task_index=spec.array.first if spec.array else None,
     )
     click.echo(backend.wrapper(launch), nl=False)

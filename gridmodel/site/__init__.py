@@ -8,6 +8,7 @@ from pydantic import Field, ValidationInfo, field_validator
 from gridmodel.jobspec import Frozen
 from gridmodel.site.accounting import AccountingSettings
 from gridmodel.site.backends import BackendSettings
+from gridmodel.site.gram import GramSettings
 from gridmodel.site.identity import IdentitySettings
 from gridmodel.site.info import InfoSettings
 from gridmodel.site.jobs import JobSettings
@@ -31,6 +32,7 @@ class Site(Frozen):
     vos: dict[Name, VOSettings] = {}
     jobs: JobSettings = JobSettings()
     service: ServiceSettings = ServiceSettings()
+    gram: GramSettings = GramSettings()
     identity: IdentitySettings = IdentitySettings()
     info: InfoSettings = InfoSettings()
     accounting: AccountingSettings = AccountingSettings()

@@ -5,12 +5,56 @@ import re
 from gridmodel.causes import Cause
 from gridmodel.errors import Refused
 from gridmodel.jobspec import JobSpec
+from gridmodel.site import Site
+from gridmodel.site.backends import BackendSettings
+from jobmanager.engine.placement import Placement, as_submitted
 from lrms.backend import AnyBackend
+
+MAX_ARRAY_BYTES = 2**26
 
 _URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*://")
 
 
-def check_job(spec: JobSpec, backend: AnyBackend) -> None:
+def check_job(site: Site, placed: Placement, backend: AnyBackend) -> None:
+    spec = placed.spec
+    _check_staging(spec)
+    _check_allowed(spec, backend.settings)
+    check_environments(spec, site)
+    if spec.array and len(spec.array.indexes) * len(spec.model_dump_json()) > MAX_ARRAY_BYTES:
+        raise Refused(f"the descriptions of the array's tasks come to over {MAX_ARRAY_BYTES} bytes")
+    backend.check(as_submitted(site, *placed)[0])
+
+
+def check_environments(spec: JobSpec, site: Site) -> None:
+    known = site.jobs.runtime_environments
+    for name in spec.runtime_environments:
+        if name not in known:
+            raise Refused(
+                f"this site has no runtime environment {name!r}",
+                cause=Cause.NO_ENVIRONMENT,
+                remedy=f"it has {', '.join(known) or 'none'}",
+            )
+
+
+def _check_allowed(spec: JobSpec, settings: BackendSettings) -> None:
+    patterns = settings.allowed_native_options
+    forbidden = [
+        *(
+            f"the resource {each}"
+            for each in spec.resources
+            if each not in settings.allowed_resources
+        ),
+        *(
+            f"the native option {each!r}"
+            for each in spec.native_options
+            if not any(pattern.fullmatch(each) for pattern in patterns)
+        ),
+    ]
+    if forbidden:
+        raise Refused(f"this site does not allow {' or '.join(forbidden)}", cause=Cause.UNSUPPORTED)
+
+
+def _check_staging(spec: JobSpec) -> None:
     locations = {
         "executable": spec.executable,
         "stdin": spec.stdin,
@@ -30,4 +74,3 @@ def check_job(spec: JobSpec, backend: AnyBackend) -> None:
             cause=Cause.UNSUPPORTED,
             remedy="name files that the worker can reach",
         )
-    backend.check(spec)

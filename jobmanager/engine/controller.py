@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 
 from gridmodel.batches import batches
+from gridmodel.causes import Cause
 from gridmodel.errors import GridceError
 from gridmodel.states import Action, JobState
 from jobmanager.engine import verdicts
@@ -37,6 +38,8 @@ class Controller(Chore):
 
         groups: dict[tuple[Action, str], list[Job]] = defaultdict(list)
         for job in jobs:
+            if job.request_cause is Cause.ALTERED and not await self._withdraw(job):
+                continue
             if job.request and job.batch_id:
                 groups[job.request, job.account].append(job)
         failure = None
@@ -49,10 +52,23 @@ class Controller(Chore):
         if failure:
             raise failure
 
+    async def _withdraw(self, job: Job) -> bool:
+        """Make sure that a job to be altered cannot start, or else let it run as it is."""
+        lane = self._lane
+        if await lane.call(lane.spool.sandbox(job).revoke):
+            return True
+        await lane.store.write(writes.drop_alteration, job.id)
+        await lane.store.move(
+            [Move(job.id, job.state, job.state, "it started before it was altered")]
+        )
+        return False
+
     async def _send(self, action: Action, account: str, jobs: Sequence[Job]) -> None:
         lane = self._lane
         by_batch_id = {job.batch_id: job for job in jobs if job.batch_id}
-        refusals = await lane.call(lane.backend.control, action, list(by_batch_id), account)
+        refusals = await lane.call_for(
+            jobs, lane.backend.control, action, list(by_batch_id), account
+        )
         await lane.store.write(writes.mark_sent, [job.id for job in jobs], action)
         refused = [
             (job, f"{lane.backend.title} refused to {action} the job: {refusals[batch_id]}")

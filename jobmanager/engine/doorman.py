@@ -49,7 +49,7 @@ class Doorman(Chore):
         for stored in jobs:
             report = self._lane.spool.sandbox(stored).report()
             job, started = progress.as_reported(self._lane, stored, report)
-            verdict = verdicts.from_wrapper(job, report)
+            verdict = verdicts.from_wrapper(job, report, self._lane.backend.has_last_word)
             moves += [*started, verdict] if verdict else started
             unclear |= report.exit is not None and verdict is None
         return moves, unclear

@@ -1,95 +1,109 @@
-"""What doors and commands can ask of the engine."""
+"""A running engine: its chores, and who wakes whom."""
 
-import time
-from collections.abc import AsyncIterator, Callable, Mapping, Sequence
-from contextlib import asynccontextmanager
+import asyncio
+from collections.abc import AsyncIterator, Callable, Mapping
+from contextlib import aclosing, asynccontextmanager
 from pathlib import Path
 
 from gridhost.access import FileAccess
-from gridmodel.batches import batches
-from gridmodel.caller import Caller
-from gridmodel.jobspec import JobSpec
-from gridmodel.launch import new_tag
 from gridmodel.site import Site
-from gridmodel.states import JobState
-from jobmanager.engine.checks import check_job
-from jobmanager.engine.chore import wait_for
-from jobmanager.engine.crew import Crew
+from jobmanager.engine.chore import Chore
+from jobmanager.engine.controller import Controller
+from jobmanager.engine.dependencies import Dependencies
+from jobmanager.engine.doorman import Doorman
+from jobmanager.engine.gridinfo import GridinfoWriter
 from jobmanager.engine.lane import Lane
-from jobmanager.engine.leases import Roll
+from jobmanager.engine.leases import Adopter, Roll
+from jobmanager.engine.purger import Purger
+from jobmanager.engine.submitter import Submitter
+from jobmanager.engine.watcher import Watcher
 from jobmanager.sandbox.spool import Spool
-from jobmanager.store import reads, writes
-from jobmanager.store.job import Event, Job, Request
+from jobmanager.store.reads import Lease
 from jobmanager.store.store import JobStore
 from lrms.backend import AnyBackend
 
-# How soon a change that another process made is noticed.
-FOREIGN_CHANGE_SECONDS = 1
+
+class LaneCrew:
+    def __init__(self, lane: Lane) -> None:
+        self.lane = lane
+        self.watcher = Watcher(lane)
+        self.doorman = Doorman(lane, on_unclear_end=self.watcher.hurry)
+        self.controller = Controller(lane, on_sent=self.watcher.hurry)
+        # A request made while its job was being submitted can be sent now.
+        self.submitter = Submitter(lane, on_submitted=self.controller.wake)
+
+    @property
+    def chores(self) -> list[Chore]:
+        return [self.submitter, self.controller, self.doorman, self.watcher]
 
 
 class Engine:
-    def __init__(self, name: str, store: JobStore, spool: Spool, crew: Crew) -> None:
+    """Sees stored jobs through. Doors reach it through the Desk."""
+
+    def __init__(
+        self,
+        name: str,
+        home: Path,
+        site: Site,
+        store: JobStore,
+        spool: Spool,
+        can_act_as: Callable[[str], bool],
+    ) -> None:
         self.name = name
+        self.site = site
         self.store = store
         self.spool = spool
-        self.crew = crew
+        self.crews: dict[str, LaneCrew] = {}
+        self.gridinfo = GridinfoWriter(home, store)
+        self.adopter = Adopter(name, Roll(home), store, self.crews, can_act_as, self._wake_crews)
+        self.purger = Purger(lambda: self.site, store, spool, can_act_as)
+        self._tasks: dict[Chore, asyncio.Task[None]] = {}
 
-    async def allot_id(self) -> int:
-        """A job id that is never given again, for a description that may refer to it."""
-        return await self.store.write(writes.allot_id)
+    @property
+    def chores(self) -> list[Chore]:
+        return list(self._tasks)
 
-    async def accept(
-        self, job_id: int, spec: JobSpec, caller: Caller, *, patient: bool = True
-    ) -> Job:
-        """Take responsibility for a job. It is on disk when this returns."""
-        backend, crew = next(iter(self.crew.lanes.items()))
-        check_job(spec, crew.lane.backend)
-        assert caller.account is not None
-        now = time.time()
-        job = Job(
-            id=job_id,
-            tag=new_tag(),
-            owner=caller.owner,
-            dn=caller.dn,
-            fqans=caller.fqans,
-            vo=caller.vo,
-            account=caller.account,
-            backend=backend,
-            queue=spec.queue,
-            patient=patient,
-            created=now,
-            state=JobState.ACCEPTED,
-            changed=now,
-            engine=self.name,
-        )
-        await self.store.write(writes.add, job, spec)
-        crew.submitter.wake()
-        return job
+    def configure(self, site: Site, backends: Mapping[str, AnyBackend]) -> None:
+        """Work by these settings from now on. A back end that is left out finishes its jobs."""
+        self.site = site
+        for name, backend in backends.items():
+            if name not in self.crews:
+                lane = Lane(Lease(self.name, name), backend, site, self.store, self.spool)
+                self.crews[name] = LaneCrew(lane)
+                if self._tasks:
+                    self._start(*self.crews[name].chores)
+            self.crews[name].lane.backend = backend
+        for crew in self.crews.values():
+            crew.lane.site = site
 
-    async def ask(self, ids: Sequence[int], request: Request) -> list[int]:
-        """Store a request, and return the jobs whose state allows it."""
-        asked = []
-        for some in batches(ids):
-            asked += await self.store.write(writes.ask, some, request)
-        for crew in self.crew.lanes.values():
+    async def start(self) -> None:
+        # First, so that even a short-lived engine takes one step for each job that it adopts.
+        await self.adopter.attempt()
+        for crew in self.crews.values():
+            self._start(*crew.chores)
+        dependencies = Dependencies(self.store, on_freed=self._wake_submitters)
+        self._start(self.adopter, self.gridinfo, dependencies, self.purger)
+
+    async def stop(self) -> None:
+        for chore in self._tasks:
+            chore.stop()
+        await asyncio.gather(*self._tasks.values())
+        await self.gridinfo.attempt()
+        for crew in self.crews.values():
+            crew.lane.close()
+
+    def _start(self, *chores: Chore) -> None:
+        self._tasks |= {chore: asyncio.create_task(chore.repeat()) for chore in chores}
+
+    def _wake_crews(self) -> None:
+        for crew in self.crews.values():
+            crew.submitter.search_now()
             crew.controller.wake()
-        return asked
+            crew.watcher.hurry()
 
-    async def job(self, job_id: int) -> Job:
-        [job] = await self.store.read(reads.with_ids, [job_id])
-        return job
-
-    async def follow(self, job_id: int) -> AsyncIterator[Event]:
-        """A job's history from its beginning, and then as it happens, until the job ends."""
-        after = 0
-        while True:
-            committed = self.store.next_commit()
-            for event in await self.store.read(reads.events, job_id, after):
-                yield event
-                if event.state.is_final:
-                    return
-                after = event.id
-            await wait_for(committed, FOREIGN_CHANGE_SECONDS)
+    def _wake_submitters(self) -> None:
+        for crew in self.crews.values():
+            crew.submitter.wake()
 
 
 @asynccontextmanager
@@ -101,16 +115,12 @@ async def running_engine(
     can_act_as: Callable[[str], bool],
 ) -> AsyncIterator[Engine]:
     """An engine at work. Its jobs outlive it, and the next engine in this home adopts them."""
-    store = JobStore(home)
-    try:
-        spool = Spool(home, files)
+    async with aclosing(JobStore(home)) as store:
         with Roll(home).enrolled() as name:
-            lanes = {
-                each: Lane(reads.Lease(name, each), backend, site, store, spool)
-                for each, backend in backends.items()
-            }
-            crew = Crew(name, home, store, lanes, can_act_as)
-            async with crew.at_work():
-                yield Engine(name, store, spool, crew)
-    finally:
-        await store.close()
+            engine = Engine(name, home, site, store, Spool(home, files), can_act_as)
+            engine.configure(site, backends)
+            await engine.start()
+            try:
+                yield engine
+            finally:
+                await engine.stop()

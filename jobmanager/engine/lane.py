@@ -1,15 +1,18 @@
 """What the chores of one back end share."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from typing import ParamSpec, TypeVar
 
+from gridhost import journal
+from gridmodel.errors import GridceError
 from gridmodel.gridrecord import GridRecord
 from gridmodel.site import Site
-from gridmodel.states import JobState
 from jobmanager.sandbox.spool import Spool
-from jobmanager.store.job import Job, Move
+from jobmanager.store import writes
+from jobmanager.store.job import Job
 from jobmanager.store.reads import Lease
 from jobmanager.store.store import JobStore
 from lrms.backend import AnyBackend
@@ -38,11 +41,30 @@ class Lane:
     ) -> Result:
         return await asyncio.wrap_future(self._threads.submit(work, *args, **kwargs))
 
-    def entered(
-        self, job: Job, batch_id: str, when: float, state: JobState, reason: str = ""
-    ) -> Move:
-        """The move that ties a job to a batch job, with the gridinfo record that says so."""
-        record = GridRecord(
+    async def call_for(
+        self,
+        jobs: Sequence[Job],
+        work: Callable[Arguments, Result],
+        *args: Arguments.args,
+        **kwargs: Arguments.kwargs,
+    ) -> Result:
+        """As `call`, and keep the commands that it runs in those jobs' stories."""
+        entries: list[journal.Entry] = []
+
+        def noted() -> Result:
+            with journal.collecting(entries):
+                return work(*args, **kwargs)
+
+        try:
+            return await self.call(noted)
+        finally:
+            # The story is worth less than the result, which a failure here would hide.
+            with suppress(GridceError):
+                lines = [str(entry) for entry in entries]
+                await self.store.write(writes.note_commands, [job.id for job in jobs], lines)
+
+    def grid_record(self, job: Job, batch_id: str, when: float) -> GridRecord:
+        return GridRecord(
             timestamp=int(when),
             dn=job.dn,
             fqans=job.fqans or ((f"/{job.vo}",) if job.vo else ()),
@@ -51,7 +73,6 @@ class Lane:
             batch_id=batch_id,
             local_user=job.account,
         )
-        return Move(job.id, job.state, state, reason, {"batch_id": batch_id}, record)
 
     def close(self) -> None:
         self._threads.shutdown()

@@ -59,7 +59,7 @@ class Adopter(Chore):
         self._engine = engine
         self._roll = roll
         self._store = store
-        self._backends = list(backends)
+        self._backends = backends
         self._can_act_as = can_act_as
         self._on_adopted = on_adopted
 
@@ -73,13 +73,13 @@ class Adopter(Chore):
 
     def _usable_accounts(self, connection: Connection, engine: str) -> list[str]:
         query = select(jobs.c.account).distinct()
-        query = query.where(jobs.c.engine == engine, jobs.c.backend.in_(self._backends))
+        query = query.where(jobs.c.engine == engine, jobs.c.backend.in_(list(self._backends)))
         return list(filter(self._can_act_as, connection.scalars(query)))
 
     def _adopt(self, connection: Connection, engine: str, accounts: list[str]) -> int:
         statement = update(jobs).where(
             jobs.c.engine == engine,
-            jobs.c.backend.in_(self._backends),
+            jobs.c.backend.in_(list(self._backends)),
             jobs.c.account.in_(accounts),
         )
         return connection.execute(statement.values(engine=self._engine)).rowcount

@@ -3,8 +3,8 @@
 import asyncio
 from collections.abc import AsyncGenerator
 
-from jobmanager.engine.chore import wait_for
-from jobmanager.engine.engine import Engine
+from gridmodel.caller import Caller
+from jobmanager.engine.desk import Desk
 from jobmanager.sandbox.sandbox import Sandbox
 
 CHUNK_BYTES = 2**18
@@ -12,20 +12,18 @@ LOOK_SECONDS = 0.2
 
 
 async def follow_output(
-    engine: Engine, job_id: int, stream: str, offset: int = 0
+    desk: Desk, caller: Caller, job_id: int, stream: str, offset: int = 0
 ) -> AsyncGenerator[bytes, None]:
     """What the sandbox holds of `stdout` or `stderr`, until the job has ended."""
-    while True:
-        committed = engine.store.next_commit()
+    sandbox = await desk.sandbox(caller, job_id)
+    async for _ in desk.store.changes(LOOK_SECONDS):
         # The state comes first, so that the last reading is made after the end.
-        job = await engine.job(job_id)
-        sandbox = engine.spool.sandbox(job)
+        job = await desk.job(caller, job_id)
         while chunk := await asyncio.to_thread(_read, sandbox, stream, offset):
             offset += len(chunk)
             yield chunk
         if job.state.is_final:
             return
-        await wait_for(committed, LOOK_SECONDS)
 
 
 def _read(sandbox: Sandbox, stream: str, offset: int) -> bytes:

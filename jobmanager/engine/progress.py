@@ -20,6 +20,7 @@ STATE_FOR = {
     BatchState.SUSPENDED: JobState.SUSPENDED,
 }
 
+_STARTED = (JobState.RUNNING, JobState.SUSPENDED)
 _AIMS = {
     Action.HOLD: {JobState.HELD},
     Action.RELEASE: {JobState.QUEUED, JobState.RUNNING, JobState.SUSPENDED},
@@ -37,18 +38,27 @@ def as_reported(lane: Lane, job: Job, report: Report) -> tuple[Job, list[Move]]:
     if claim.batch_id != job.batch_id and job.started is None:
         # A submission that seemed lost arrived after all, and won the claim.
         reason = job.reason or f"batch job {claim.batch_id} runs it, not {job.batch_id}"
-        moves.append(lane.entered(job, claim.batch_id, claim.started, job.state, reason))
-        job = job._replace(batch_id=claim.batch_id)
+        ids = {"tag": claim.tag, "batch_id": claim.batch_id}
+        record = lane.grid_record(job, lane.backend.array_id(claim.batch_id), claim.started)
+        moves.append(Move(job.id, job.state, job.state, reason, ids, record))
+        job = job._replace(tag=claim.tag, batch_id=claim.batch_id)
     if job.state in (JobState.QUEUED, JobState.HELD):
         facts = verdicts.facts_in(Report(claim))
         moves.append(Move(job.id, job.state, JobState.RUNNING, facts=facts))
-        job = job._replace(state=JobState.RUNNING)
+        job = job._replace(state=JobState.RUNNING, started=claim.started)
     return job, moves
 
 
 def as_listed(job: Job, listed: BatchState) -> list[Move]:
     state = STATE_FOR[listed]
-    # The listing may be older than the claim.
+    # Only the claim says that a job has started. A prolog may yet send it back to the queue.
+    if state in _STARTED and job.state not in _STARTED:
+        state = JobState.QUEUED
+    if is_evicted(job, listed):
+        again = Move(
+            job.id, job.state, JobState.QUEUED, "requeued, to run again", {"started": None}
+        )
+        return [again] if job.rerunnable else []
     if state not in MOVES[job.state]:
         return []
     if job.request and state in _AIMS.get(job.request, ()):
@@ -58,6 +68,11 @@ def as_listed(job: Job, listed: BatchState) -> list[Move]:
     else:
         reason = ""
     return [Move(job.id, job.state, state, reason)]
+
+
+def is_evicted(job: Job, listed: BatchState) -> bool:
+    """Whether the batch system lists as not started a job that has."""
+    return job.state in _STARTED and STATE_FOR[listed] not in _STARTED
 
 
 def request_is_over(job: Job, listed: BatchState) -> bool:

@@ -9,13 +9,15 @@ from gridmodel.errors import BadConfiguration, BadInput, OutcomeUnknown, Refused
 from gridmodel.jobspec import JobSpec
 from gridmodel.launch import Launch
 from gridmodel.states import Action, JobState
-from jobmanager.engine import verdicts
+from jobmanager.engine import bundles, verdicts
+from jobmanager.engine.bundles import Bundle
+from jobmanager.engine.checks import check_environments
 from jobmanager.engine.chore import Chore
 from jobmanager.engine.lane import Lane
+from jobmanager.engine.placement import as_submitted
 from jobmanager.store import reads
 from jobmanager.store.job import Job, Move
 
-JOBS_PER_STEP = 32
 AT_ONCE = 4
 
 
@@ -31,12 +33,17 @@ class Submitter(Chore):
         self._lane = lane
         self._on_submitted = on_submitted
         self._next_search = 0.0
-        self._not_found: set[int] = set()
+        self._not_found: set[str | None] = set()
         # Accounts whose last job did not get through. They wait for the next search.
         self._paused: set[str] = set()
 
     def pause(self, step_seconds: float) -> float:
         return min(self.interval, self._lane.site.jobs.poll_interval)
+
+    def search_now(self) -> None:
+        """Adopted jobs may be in doubt."""
+        self._next_search = 0
+        self.wake()
 
     async def step(self) -> None:
         try:
@@ -46,13 +53,12 @@ class Submitter(Chore):
             await self._submit_new()
 
     async def _submit_new(self) -> None:
-        store = self._lane.store
-        jobs = await store.read(reads.ready, self._lane.lease, list(self._paused), JOBS_PER_STEP)
-        made = await store.move([_first_move(job) for job in jobs])
-        begun = [move.job_id for move in made if move.new is JobState.SUBMITTING]
-        if begun:
-            await self._submit_all(await store.read(reads.with_ids, begun))
-        if jobs:
+        lane, paused = self._lane, list(self._paused)
+        if await lane.store.read(reads.ready, lane.lease, paused, 1):
+            arrays = lane.backend.has_arrays
+            await self._submit_all(
+                await lane.store.write(bundles.begin, lane.lease, paused, arrays)
+            )
             self.wake()
 
     async def _settle_doubts(self) -> None:
@@ -60,87 +66,109 @@ class Submitter(Chore):
         self._next_search = time.monotonic() + lane.site.jobs.poll_interval
         jobs = await lane.store.read(reads.in_doubt, lane.lease)
         found = await lane.call(self._search, jobs) if jobs else {}
-        missing = [job for job in jobs if job.tag not in found]
-        arrived = [job for job in jobs if job.tag in found]
-        await lane.store.move(
-            [lane.entered(job, found[job.tag], job.changed, JobState.QUEUED) for job in arrived]
-            + [verdicts.cancelled(job) for job in missing if job.request is Action.CANCEL]
-        )
-        wanted = [job for job in missing if job.request is not Action.CANCEL]
-        again = [job for job in wanted if job.id in self._not_found]
-        self._not_found = {job.id for job in wanted}
-        self._paused.clear()
-        await self._submit_all(again)
-        if found:
+        for bundle in bundles.regroup(job for job in jobs if job.tag in found):
+            await lane.store.move(self._entered(bundle, found[bundle[0].tag], bundle[0].changed))
             self._on_submitted()
 
-    def _search(self, jobs: list[Job]) -> dict[str, str]:
+        missing = [job for job in jobs if job.tag not in found]
+        unwanted = [job for job in missing if job.request is Action.CANCEL]
+        await lane.store.move([verdicts.cancelled(job) for job in unwanted])
+        wanted = bundles.regroup(job for job in missing if job.request is not Action.CANCEL)
+        again = [bundle for bundle in wanted if bundle[0].tag in self._not_found]
+        self._not_found = {bundle[0].tag for bundle in wanted}
+        self._paused.clear()
+        await self._submit_all(again)
+
+    def _search(self, jobs: list[Job]) -> dict[str | None, str]:
         """By tag, the batch ids that a claim, the queue or the history knows."""
-        claimed = {}
+        backend = self._lane.backend
+        found: dict[str | None, str] = {}
         for job in jobs:
             sandbox = self._lane.spool.sandbox(job)
             if job.request is Action.CANCEL:
                 sandbox.revoke()  # a submission that is still on its way will run nothing
             if claim := sandbox.report().claim:
-                claimed[job.tag] = claim.batch_id
-        unclaimed = {job.tag for job in jobs} - claimed.keys()
-        return claimed | (self._lane.backend.find(unclaimed) if unclaimed else {})
+                found[job.tag] = backend.array_id(claim.batch_id)
+        if unclaimed := {job.tag for job in jobs if job.tag and job.tag not in found}:
+            found.update(backend.find(unclaimed).items())
+        return found
 
-    async def _submit_all(self, jobs: list[Job]) -> None:
-        if not jobs:
+    async def _submit_all(self, waiting: list[Bundle]) -> None:
+        if not waiting:
             return
-        waiting = iter(jobs)
+        shared = iter(waiting)
         # No step may end while a command of it still runs, or its job would seem to be in doubt.
         results = await asyncio.gather(
-            *(self._submit_each(waiting) for _ in range(AT_ONCE)), return_exceptions=True
+            *(self._submit_each(shared) for _ in range(AT_ONCE)), return_exceptions=True
         )
         self._on_submitted()
         for result in results:
             if result:
                 raise result
 
-    async def _submit_each(self, jobs: Iterator[Job]) -> None:
-        for job in jobs:
-            if job.account not in self._paused:
-                self._not_found.discard(job.id)
-                move = await self._submit(job)
-                if (move.new, move.reason) != (job.state, job.reason):
-                    await self._lane.store.move([move])
+    async def _submit_each(self, waiting: Iterator[Bundle]) -> None:
+        for bundle in waiting:
+            if bundle[0].account not in self._paused:
+                self._not_found.discard(bundle[0].tag)
+                await self._lane.store.move(await self._submit(bundle))
 
-    async def _submit(self, job: Job) -> Move:
-        spec = await self._lane.store.read(reads.spec_of, job.id)
-        held = job.request is Action.HOLD
+    async def _submit(self, bundle: Bundle) -> list[Move]:
+        lane, first = self._lane, bundle[0]
+        spec = await lane.store.read(reads.spec_of, first.id)
+        held = all(job.request is Action.HOLD for job in bundle)
         try:
-            batch_id = await self._lane.call(self._launch, job, spec, held)
+            batch_id = await lane.call_for(bundle, self._launch, bundle, spec, held)
         except (TryLater, BadConfiguration, OutcomeUnknown) as error:
-            self._paused.add(job.account)
-            if job.patient or isinstance(error, OutcomeUnknown):
-                return Move(job.id, job.state, job.state, f"not submitted yet: {error}")
+            self._paused.add(first.account)
+            if first.patient or isinstance(error, OutcomeUnknown):
+                why = f"not submitted yet: {error}"
+                return [
+                    Move(job.id, job.state, job.state, why) for job in bundle if job.reason != why
+                ]
             cause = Cause.UNAVAILABLE if isinstance(error, TryLater) else Cause.REFUSED
-            return verdicts.failed(job, cause, str(error))
+            return [verdicts.failed(job, cause, str(error)) for job in bundle]
         except BadInput as error:
             cause = error.cause if isinstance(error, Refused) else Cause.REFUSED
-            return verdicts.failed(job, cause, str(error))
-        state, reason = (JobState.HELD, job.request_reason) if held else (JobState.QUEUED, "")
-        return self._lane.entered(job, batch_id, time.time(), state, reason or "")
+            return [verdicts.failed(job, cause, str(error)) for job in bundle]
+        return self._entered(bundle, batch_id, time.time(), held)
 
-    def _launch(self, job: Job, spec: JobSpec, held: bool) -> str:
+    def _entered(
+        self, bundle: Bundle, batch_id: str, when: float, held: bool = False
+    ) -> list[Move]:
+        """The moves that tie the jobs to the batch job, with one gridinfo record for it."""
         lane = self._lane
-        sandbox = lane.spool.sandbox(job)
-        queues = (spec.queue,) if spec.queue else ()
+        moves = []
+        for job in bundle:
+            own_id = lane.backend.task_id(batch_id, job.batch_task) if job.batch_task else batch_id
+            state, reason = (JobState.HELD, job.request_reason) if held else (JobState.QUEUED, "")
+            record = lane.grid_record(job, batch_id, when) if job is bundle[0] else None
+            moves.append(Move(job.id, job.state, state, reason or "", {"batch_id": own_id}, record))
+        return moves
+
+    def _launch(self, bundle: Bundle, stored: JobSpec, held: bool) -> str:
+        lane, first = self._lane, bundle[0]
+        check_environments(stored, lane.site)
+        spec, queues = as_submitted(lane.site, lane.lease.backend, stored)
+        # Tasks that were cancelled while in doubt keep their places, and will run nothing.
+        skipped = (first.batch_task or 1) - 1
         launch = Launch(
-            job.id, job.tag, job.account, spec, lane.site.jobs, lane.spool.layout, held, queues
+            job_id=first.id - skipped,
+            tag=first.tag or "",
+            account=first.account,
+            spec=spec,
+            settings=lane.site.jobs,
+            layout=lane.spool.layout,
+            sandbox_suffix=first.sandbox_suffix,
+            held=held,
+            queues=queues,
+            tasks=first.batch_tasks or 1,
+            task_index=(first.task or 0) - skipped * spec.array.step if spec.array else None,
         )
         wrapper = lane.backend.wrapper(launch)
         try:
-            sandbox.create()
-            sandbox.write("wrapper.sh", wrapper)
+            for sandbox in map(lane.spool.sandbox, bundle):
+                sandbox.create()
+                sandbox.write("wrapper.sh", wrapper)
         except OSError as error:
             raise TryLater(f"cannot write to {sandbox.path}: {error.strerror}") from None
         return lane.backend.submit(launch, wrapper)
-
-
-def _first_move(job: Job) -> Move:
-    if job.request is Action.CANCEL:
-        return verdicts.cancelled(job)
-    return Move(job.id, job.state, JobState.SUBMITTING)

@@ -31,22 +31,27 @@ def failed(job: Job, cause: Cause, reason: str, **facts: object) -> Move:
 
 def cancelled(job: Job, **facts: object) -> Move:
     """The end of a job that was asked to stop, by a person or for a fault."""
-    cause = job.request_cause or Cause.CANCELLED
+    cause, reason = job.request_cause or Cause.CANCELLED, job.request_reason or ""
+    if cause is Cause.ALTERED:
+        return Move(job.id, job.state, JobState.ACCEPTED, reason)
     state = JobState.CANCELLED if cause is Cause.CANCELLED else JobState.FAILED
-    return Move(job.id, job.state, state, job.request_reason or "", {"cause": cause, **facts})
+    return Move(job.id, job.state, state, reason, {"cause": cause, **facts})
 
 
-def from_wrapper(job: Job, report: Report) -> Move | None:
+def from_wrapper(job: Job, report: Report, batch_has_last_word: bool) -> Move | None:
     """The verdict, if the exit record settles it. After a signal, the batch system may know why."""
     record = report.exit
     if record is None or record.signal or record.received:
+        return None
+    if batch_has_last_word and record.cause is None and job.request is not Action.CANCEL:
         return None
     return _as_recorded(job, report, record)
 
 
 def after_leaving(job: Job, report: Report, outcome: BatchOutcome | None) -> Move | None:
     """The verdict on a job that has left the queue, or None while the evidence is short."""
-    if job.request is Action.CANCEL:
+    too_late_to_alter = job.request_cause is Cause.ALTERED and report.claim
+    if job.request is Action.CANCEL and not too_late_to_alter:
         return cancelled(job, **facts_in(report))
     if outcome is None:
         return None

@@ -8,10 +8,12 @@ from collections.abc import Sequence
 from gridmodel.batches import batches
 from gridmodel.causes import Cause
 from gridmodel.cluster import BatchState
-from gridmodel.states import Action
+from gridmodel.launch import is_tag
+from gridmodel.states import Action, JobState
 from jobmanager.engine import progress, verdicts
 from jobmanager.engine.chore import Chore
 from jobmanager.engine.lane import Lane
+from jobmanager.sandbox.sandbox import Report
 from jobmanager.store import reads, writes
 from jobmanager.store.job import Job, Move, Request
 
@@ -28,8 +30,8 @@ class Watcher(Chore):
         self._eager_pause = self.interval
         self._not_before = 0.0
         self._alarm: asyncio.TimerHandle | None = None
-        # When each job was first seen gone, or in error, with no poll since saying otherwise.
-        self._troubled_since: dict[tuple[int, BatchState | None], float] = {}
+        # When each piece of news was first seen, with no poll since saying otherwise.
+        self._since: dict[tuple[int, BatchState | None], float] = {}
 
     def hurry(self) -> None:
         """Poll soon, and then less and less often: a change is expected."""
@@ -53,20 +55,22 @@ class Watcher(Chore):
         watched = await lane.store.read(reads.watched, lane.lease)
         news = await lane.call(self._news, watched) if watched else {}
         now = time.monotonic()
-        troubles = (each for each in news.items() if each[1] in (None, BatchState.ERROR))
-        self._troubled_since = {each: self._troubled_since.get(each, now) for each in troubles}
+        self._since = {each: self._since.get(each, now) for each in news.items()}
 
-        before = {job.id: job for job in watched.values() if job.id in news}
+        before = {job.id: job for job in watched if job.id in news}
         for ids in batches(list(news)):
             jobs = await lane.store.read(reads.with_ids, ids)
             await self._update([job for job in jobs if before[job.id].matches(job)], news)
 
-    def _news(self, watched: dict[str, reads.Watched]) -> News:
+    def _news(self, watched: list[reads.Watched]) -> News:
         """The listed state of each job that needs a closer look."""
-        news: News = dict.fromkeys(job.id for job in watched.values())
+        news: News = dict.fromkeys(job.id for job in watched)
+        by_batch_id = {job.batch_id: job for job in watched}  # the newest, if an id was reused
         for batch_id, name, state in self._lane.backend.status():
-            job = watched.get(name)
-            if job is None or job.batch_id != batch_id:
+            job = by_batch_id.get(batch_id)
+            # Another tag means that the id was reused. Any other name may be a user's or a site's
+            # renaming, and a job that may be running is never given up.
+            if job is None or (name != job.tag and is_tag(name)):
                 continue
             as_stored = progress.STATE_FOR[state] == job.state and job.request_sent is None
             if as_stored and state is not BatchState.ERROR:
@@ -85,13 +89,19 @@ class Watcher(Chore):
         for job, state in listed:
             if job.request and progress.request_is_over(job, state):
                 over[job.request].append(job.id)
-            elif state is BatchState.ERROR and job.request is not Action.CANCEL:
+            elif job.request is Action.CANCEL:
+                continue
+            elif state is BatchState.ERROR:
                 await self._attend_to_stuck(job)
+            elif progress.is_evicted(job, state) and not job.rerunnable:
+                await self._attend_to_evicted(job, state)
         for action, ids in over.items():
             await lane.store.write(writes.drop_requests, ids, action)
 
-        if gone:
-            await lane.store.move(await lane.call(self._conclude, gone))
+        moves, unsettled = await lane.call(self._conclude, gone)
+        await lane.store.move(moves)
+        if unsettled:
+            await lane.store.move(await lane.call(self._conclude_from_history, unsettled))
 
     def _follow(self, listed: list[tuple[Job, BatchState]]) -> list[Move]:
         moves = []
@@ -115,8 +125,15 @@ class Watcher(Chore):
             request = Request(Action.CANCEL, f"the job was stuck {reason}", Cause.STUCK)
             await lane.store.write(writes.ask, [job.id], request)
 
-    def _conclude(self, gone: Sequence[Job]) -> list[Move]:
-        """Judge the jobs that have left the queue, asking the history only where it is needed."""
+    async def _attend_to_evicted(self, job: Job, listed: BatchState) -> None:
+        # Its next start would run nothing, and may be a long way off.
+        if self._has_lasted(job, listed, self._lane.site.jobs.lost_after):
+            reason = f"{self._lane.backend.title} requeued the job, which is not rerunnable"
+            request = Request(Action.CANCEL, reason, Cause.KILLED)
+            await self._lane.store.write(writes.ask, [job.id], request)
+
+    def _conclude(self, gone: Sequence[Job]) -> tuple[list[Move], list[tuple[Job, Report]]]:
+        """Judge the jobs that have left the queue, but for those that need the history."""
         lane = self._lane
         moves: list[Move] = []
         unsettled = []
@@ -124,17 +141,25 @@ class Watcher(Chore):
             report = lane.spool.sandbox(stored).report()
             job, started = progress.as_reported(lane, stored, report)
             moves += started
-            verdict = verdicts.from_wrapper(job, report)
+            verdict = verdicts.from_wrapper(job, report, lane.backend.has_last_word)
             if not verdict and job.batch_id != stored.batch_id:
                 continue  # it is another batch job that must be seen to leave
             if verdict := verdict or verdicts.after_leaving(job, report, None):
+                if verdict.new is JobState.ACCEPTED:
+                    lane.spool.sandbox(job).reinstate()
                 moves.append(verdict)
             else:
                 unsettled.append((job, report))
+        return moves, unsettled
 
-        history = lane.backend.history([job.tag for job, _ in unsettled])
+    def _conclude_from_history(self, unsettled: list[tuple[Job, Report]]) -> list[Move]:
+        lane = self._lane
+        moves = []
+        history = lane.backend.history({job.tag or "" for job, _ in unsettled})
         for job, report in unsettled:
-            runs = [each for each in history.get(job.tag, ()) if each.batch_id == job.batch_id]
+            runs = [
+                each for each in history.get(job.tag or "", ()) if each.batch_id == job.batch_id
+            ]
             outcome = runs[-1] if runs else None
             if verdict := verdicts.after_leaving(job, report, outcome):
                 moves.append(verdict)
@@ -146,4 +171,4 @@ class Watcher(Chore):
         return moves
 
     def _has_lasted(self, job: Job, trouble: BatchState | None, seconds: float) -> bool:
-        return time.monotonic() - self._troubled_since[job.id, trouble] >= seconds
+        return time.monotonic() - self._since[job.id, trouble] >= seconds

@@ -31,6 +31,7 @@ class Record(BaseModel):
 class Claim(Record):
     """Which start of the wrapper won the right to run the program."""
 
+    tag: Annotated[str, StringConstraints(pattern=r"^[a-z][a-z0-9]{14}$")]
     batch_id: Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][!-~]{0,254}$")]
     host: Annotated[str, StringConstraints(pattern=r"^[!-~]{1,255}$")]
     started: Epoch

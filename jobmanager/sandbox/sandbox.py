@@ -1,6 +1,7 @@
 """One job's directory, which belongs to the job's account and is shared with its worker."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO, NamedTuple, TypeVar
 
@@ -33,8 +34,11 @@ class Sandbox:
     def remove(self) -> None:
         self._files.remove(self._account, self.path)
 
-    def open(self, name: str, flags: int = os.O_RDONLY) -> BinaryIO:
-        return self._files.open(self._account, self.path / name, flags)
+    def open(self, name: str, flags: int = os.O_RDONLY, mode: int = 0o600) -> BinaryIO:
+        return self._files.open(self._account, self.path / name, flags, mode)
+
+    def make_directory(self, name: str) -> None:
+        self._files.make_directory(self._account, self.path / name)
 
     def write(self, name: str, content: bytes) -> None:
         with self.open(name, os.O_WRONLY | os.O_CREAT | os.O_TRUNC) as file:
@@ -44,12 +48,16 @@ class Sandbox:
         claim = self._record("claim", Claim)
         return Report(claim, self._record("exit", ExitRecord) if claim else None)
 
-    def revoke(self) -> None:
-        """Take the claim ourselves, unless a wrapper has it, so that none can start from now on."""
-        try:
+    def revoke(self) -> bool:
+        """Take the claim ourselves, so that no wrapper can start. False if one already has it."""
+        with suppress(FileExistsError, *_NOT_THERE):
             self.open("claim", os.O_WRONLY | os.O_CREAT | os.O_EXCL).close()
-        except (FileExistsError, *_NOT_THERE):
-            return
+        return not self._head("claim")
+
+    def reinstate(self) -> None:
+        """Undo `revoke`."""
+        if self.revoke():
+            self._files.remove(self._account, self.path / "claim")
 
     def complaints(self) -> str:
         """What the wrapper itself printed, for a message."""

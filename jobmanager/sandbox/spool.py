@@ -1,5 +1,6 @@
 """The directories that the engine shares with jobwrappers."""
 
+import os
 import re
 from contextlib import suppress
 from pathlib import Path
@@ -23,7 +24,20 @@ class Spool:
         make_directory(self.layout.doorbells, _DROP_BOX)
 
     def sandbox(self, job: Job) -> Sandbox:
-        return Sandbox(self.layout.sandbox(job.id, job.tag), job.account, self._files)
+        return self.sandbox_at(self.layout.sandbox(job.id, job.sandbox_suffix), job.account)
+
+    def sandbox_at(self, path: Path, account: str) -> Sandbox:
+        return Sandbox(path, account, self._files)
+
+    def untouched_since(self, moment: float) -> list[tuple[int, Path]]:
+        """The job id and path of each sandbox that has not changed since then."""
+        with os.scandir(self.layout.sandboxes) as entries:
+            named = ((entry.name.partition("-")[0], entry) for entry in entries)
+            return [
+                (int(number), Path(entry))
+                for number, entry in named
+                if _JOB_ID.fullmatch(number) and entry.stat(follow_symlinks=False).st_mtime < moment
+            ]
 
     def ringing(self) -> list[int]:
         """The jobs whose wrappers have news. A ring is only a hint to look in the sandbox."""

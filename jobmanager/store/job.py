@@ -12,11 +12,11 @@ class Job(NamedTuple):
     """A row of the jobs table. Times are seconds since the epoch."""
 
     id: int
-    tag: str
     owner: str
     dn: str
     account: str
     backend: str
+    sandbox_suffix: str
     created: float
     state: JobState
     changed: float
@@ -28,9 +28,21 @@ class Job(NamedTuple):
     queue: str | None = None
     # Whether to keep trying while the batch system takes no jobs.
     patient: bool = True
+    rerunnable: bool = False
+    name: str | None = None
+    # For a task: the id of its array's first task, and its own index.
+    array_id: int | None = None
+    task: int | None = None
 
     reason: str = ""
     cause: Cause | None = None
+    # Whether its sandbox has been removed.
+    purged: bool = False
+
+    # Its name in the batch system and, in a native array, its number and the array's size.
+    tag: str | None = None
+    batch_task: int | None = None
+    batch_tasks: int | None = None
     batch_id: str | None = None
     host: str | None = None
     started: float | None = None
@@ -84,3 +96,7 @@ class Event(NamedTuple):
     time: float
     state: JobState
     reason: str
+
+    @classmethod
+    def from_row(cls, row: Any) -> Self:
+        return cls(row.id, row.job_id, row.time, JobState(row.state), row.reason)

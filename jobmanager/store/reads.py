@@ -3,16 +3,16 @@
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, bindparam, or_, select
+from sqlalchemy import ColumnElement, Connection, bindparam, exists, or_, select
 
 from gridmodel.batches import batches
 from gridmodel.jobspec import JobSpec
 from gridmodel.states import IN_BATCH_SYSTEM, Action, JobState
 from jobmanager.store.job import Event, Job
-from jobmanager.store.tables import history, jobs, specs
+from jobmanager.store.tables import commands, history, jobs, parents, specs
 
 JOBS = select(*(jobs.c[name] for name in Job._fields))
-_BY_IDS = JOBS.where(jobs.c.id.in_(bindparam("keys", expanding=True)))
+_BY_IDS = JOBS.where(jobs.c.id.in_(bindparam("keys", expanding=True))).order_by(jobs.c.id)
 
 
 class Lease(NamedTuple):
@@ -29,13 +29,14 @@ class Watched(NamedTuple):
     """As little of a job as a poll needs to tell that nothing has changed."""
 
     id: int
+    tag: str
     batch_id: str
     state: str
     request_sent: float | None
 
     def matches(self, job: Job) -> bool:
         """Whether the job is still as it was, so that what the poll saw is not out of date."""
-        return self == (job.id, job.batch_id, job.state, job.request_sent)
+        return self == (job.id, job.tag, job.batch_id, job.state, job.request_sent)
 
 
 def with_ids(connection: Connection, ids: Sequence[int]) -> list[Job]:
@@ -48,16 +49,30 @@ def spec_of(connection: Connection, job_id: int) -> JobSpec:
     return JobSpec.model_validate_json(stored.scalar_one())
 
 
+def same_spec(connection: Connection, *ids: int) -> bool:
+    return len(set(connection.scalars(select(specs.c.spec).where(specs.c.job_id.in_(ids))))) == 1
+
+
 def events(connection: Connection, job_id: int, after: int = 0) -> list[Event]:
     query = select(history).where(history.c.job_id == job_id, history.c.id > after)
     rows = connection.execute(query.order_by(history.c.id))
-    return [Event(row.id, job_id, row.time, JobState(row.state), row.reason) for row in rows]
+    return [Event.from_row(row) for row in rows]
+
+
+def commands_of(connection: Connection, job_id: int) -> list[tuple[float, str]]:
+    """When each batch command about the job ended, and what it was and said."""
+    query = select(commands.c.time, commands.c.line).where(commands.c.job_id == job_id)
+    return [(row.time, row.line) for row in connection.execute(query.order_by(commands.c.time))]
 
 
 def ready(connection: Connection, lease: Lease, paused: Collection[str], limit: int) -> list[Job]:
-    """The oldest jobs that wait to be submitted, but for those of the paused accounts."""
+    """The oldest jobs that can be submitted, but for those of the paused accounts."""
     query = JOBS.where(
-        lease.covers(), jobs.c.state == JobState.ACCEPTED, jobs.c.account.not_in(paused)
+        lease.covers(),
+        jobs.c.state == JobState.ACCEPTED,
+        jobs.c.account.not_in(paused),
+        or_(jobs.c.request.is_(None), jobs.c.request != Action.CANCEL),
+        ~exists().where(parents.c.job_id == jobs.c.id),
     )
     return [Job.from_row(row) for row in connection.execute(query.order_by(jobs.c.id).limit(limit))]
 
@@ -68,12 +83,11 @@ def in_doubt(connection: Connection, lease: Lease) -> list[Job]:
     return [Job.from_row(row) for row in connection.execute(query.order_by(jobs.c.id))]
 
 
-def watched(connection: Connection, lease: Lease) -> dict[str, Watched]:
-    """By tag, the jobs that are in the batch system."""
-    query = select(jobs.c.tag, *(jobs.c[name] for name in Watched._fields)).where(
-        lease.covers(), jobs.c.state.in_(IN_BATCH_SYSTEM)
-    )
-    return {row[0]: Watched._make(row[1:]) for row in connection.execute(query)}
+def watched(connection: Connection, lease: Lease) -> list[Watched]:
+    """The jobs that are in the batch system."""
+    query = select(*(jobs.c[name] for name in Watched._fields))
+    query = query.where(lease.covers(), jobs.c.state.in_(IN_BATCH_SYSTEM))
+    return sorted(map(Watched._make, connection.execute(query)))
 
 
 def with_requests(connection: Connection, lease: Lease, resend_before: float) -> list[Job]:

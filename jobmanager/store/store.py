@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
@@ -19,6 +19,9 @@ from jobmanager.store.tables import SCHEMA
 
 READERS = 4
 WRITES_PER_COMMIT = 500
+SHORTEST_WAIT = 0.02
+# How soon a change that another process made is noticed.
+FOREIGN_CHANGE_SECONDS = 1
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -76,7 +79,18 @@ class JobStore:
         """An event that is set when this process next commits anything."""
         return self._committed
 
-    async def close(self) -> None:
+    async def changes(self, longest_wait: float = FOREIGN_CHANGE_SECONDS) -> AsyncIterator[None]:
+        """Yield now, and again whenever something may have changed since the last time."""
+        while True:
+            committed = self.next_commit()
+            yield
+            # A busy store commits all the time, and its followers must not keep up with that.
+            await asyncio.sleep(SHORTEST_WAIT)
+            with suppress(TimeoutError):
+                async with asyncio.timeout(longest_wait):
+                    await committed.wait()
+
+    async def aclose(self) -> None:
         if self._draining:
             await self._draining
         self._readers.shutdown()

@@ -29,7 +29,6 @@ jobs = Table(
     "jobs",
     metadata,
     Column("id", Integer, primary_key=True, autoincrement=False),
-    Column("tag", Text, nullable=False),
     Column("owner", Text, nullable=False),
     Column("dn", Text, nullable=False),
     Column("fqans", JSON, nullable=False),
@@ -44,6 +43,15 @@ jobs = Table(
     Column("cause", Text),
     Column("changed", Double, nullable=False),
     Column("engine", Text),
+    Column("sandbox_suffix", Text, nullable=False),
+    Column("name", Text),
+    Column("array_id", Integer),
+    Column("task", Integer),
+    Column("rerunnable", Boolean, nullable=False),
+    Column("tag", Text),
+    Column("batch_task", Integer),
+    Column("batch_tasks", Integer),
+    Column("purged", Boolean, nullable=False),
     Column("batch_id", Text),
     Column("host", Text),
     Column("started", Double),
@@ -55,7 +63,10 @@ jobs = Table(
     Column("request_reason", Text),
     Column("request_cause", Text),
     Column("request_sent", Double),
-    Index("jobs_by_tag", "tag", unique=True),
+    Index("jobs_by_owner", "owner", "id"),
+    Index("jobs_by_array", "array_id"),
+    Index("jobs_by_state", "state", "queue", "vo"),
+    Index("jobs_by_age", "purged", "changed"),
     Index("jobs_by_lease", "engine", "backend", "state"),
     Index("jobs_by_request", "request"),
 )
@@ -66,6 +77,8 @@ specs = Table(
     metadata,
     Column("job_id", ForeignKey("jobs.id", ondelete="CASCADE"), primary_key=True),
     Column("spec", Text, nullable=False),
+    # What the spec will become once the job is out of the batch system's queue.
+    Column("altered", Text),
 )
 
 history = Table(
@@ -78,6 +91,53 @@ history = Table(
     Column("reason", Text, nullable=False),
     Index("history_by_job", "job_id"),
     sqlite_autoincrement=True,
+)
+
+# The batch commands that concerned each job.
+commands = Table(
+    "commands",
+    metadata,
+    Column("job_id", ForeignKey("jobs.id", ondelete="CASCADE"), nullable=False),
+    Column("time", Double, nullable=False),
+    Column("line", Text, nullable=False),
+    Index("commands_by_job", "job_id"),
+)
+
+# A job is not submitted while it has a row here.
+parents = Table(
+    "parents",
+    metadata,
+    Column("job_id", ForeignKey("jobs.id", ondelete="CASCADE"), primary_key=True),
+    Column("parent_id", Integer, primary_key=True),
+)
+
+request_keys = Table(
+    "request_keys",
+    metadata,
+    Column("owner", Text, primary_key=True),
+    Column("key", Text, primary_key=True),
+    Column("digest", Text, nullable=False),
+    Column("job_id", ForeignKey("jobs.id", ondelete="CASCADE"), nullable=False),
+    Index("request_keys_by_job", "job_id"),
+)
+
+# How many jobs are unfinished, so that checking a cap does not count them. No VO or queue is "".
+tallies = Table(
+    "tallies",
+    metadata,
+    Column("owner", Text, primary_key=True),
+    Column("vo", Text, primary_key=True),
+    Column("queue", Text, primary_key=True),
+    Column("unfinished", Integer, nullable=False),
+)
+
+drains = Table(
+    "drains",
+    metadata,
+    Column("vo", Text, primary_key=True),
+    Column("queue", Text, primary_key=True),
+    Column("since", Double, nullable=False),
+    Column("reason", Text, nullable=False),
 )
 
 # Gridinfo lines that are decided and not yet known to be in their file.

@@ -1,34 +1,43 @@
-"""Changes to the job store. Each is guarded, so that a stale view changes nothing."""
+"""Changes to stored jobs. Each is guarded, so that a stale view changes nothing."""
 
 import time
 from collections.abc import Sequence
 
-from sqlalchemy import Connection, bindparam, insert, or_, update
+from sqlalchemy import Connection, bindparam, insert, or_, select, update
 
+from gridmodel.causes import Cause
 from gridmodel.jobspec import JobSpec
-from gridmodel.states import APPLIES_TO, MOVES, NEED_A_REASON, Action
+from gridmodel.states import APPLIES_TO, MOVES, NEED_A_REASON, Action, JobState
+from jobmanager.store import tally
 from jobmanager.store.job import Job, Move, Request
-from jobmanager.store.tables import history, job_ids, jobs, outbox, specs
+from jobmanager.store.tables import commands, history, job_ids, jobs, outbox, specs
 
 _NO_REQUEST = dict.fromkeys(("request", "request_reason", "request_cause", "request_sent"))
+_NOT_SUBMITTED = dict.fromkeys(("tag", "batch_id", "batch_task", "batch_tasks"))
 
-_NEXT_ID = update(job_ids).values(last=job_ids.c.last + 1).returning(job_ids.c.last)
-_MOVE = update(jobs).where(jobs.c.id == bindparam("job_id"), jobs.c.state == bindparam("old"))
+_NEXT_IDS = update(job_ids).values(last=job_ids.c.last + bindparam("n")).returning(job_ids.c.last)
+_MOVE = (
+    update(jobs)
+    .where(jobs.c.id == bindparam("job_id"), jobs.c.state == bindparam("old"))
+    .returning(jobs.c.owner, jobs.c.vo, jobs.c.queue)
+)
 _ADD_JOB, _ADD_SPEC, _ADD_EVENT = insert(jobs), insert(specs), insert(history)
 
 
-def allot_id(connection: Connection) -> int:
-    job_id: int = connection.execute(_NEXT_ID).scalar_one()
-    return job_id
+def allot_id(connection: Connection, count: int = 1) -> int:
+    """The first of some consecutive ids that are never given again."""
+    last: int = connection.execute(_NEXT_IDS, {"n": count}).scalar_one()
+    return last - count + 1
 
 
-def add(connection: Connection, job: Job, spec: JobSpec) -> None:
-    event = {"job_id": job.id, "time": job.created, "state": job.state, "reason": job.reason}
-    connection.execute(_ADD_JOB, job._asdict())
-    connection.execute(
-        _ADD_SPEC, {"job_id": job.id, "spec": spec.model_dump_json(exclude_defaults=True)}
-    )
-    connection.execute(_ADD_EVENT, event)
+def add(connection: Connection, tasks: Sequence[Job], spec: JobSpec) -> None:
+    """Store one job, or all the tasks of an array."""
+    first, stored = tasks[0], spec.model_dump_json(exclude_defaults=True)
+    event = {"time": first.created, "state": first.state, "reason": first.reason}
+    connection.execute(_ADD_JOB, [job._asdict() for job in tasks])
+    connection.execute(_ADD_SPEC, [{"job_id": job.id, "spec": stored} for job in tasks])
+    connection.execute(_ADD_EVENT, [{"job_id": job.id, **event} for job in tasks])
+    tally.count(connection, first.owner, first.vo, first.queue, len(tasks))
 
 
 def apply(connection: Connection, moves: Sequence[Move]) -> list[Move]:
@@ -37,14 +46,17 @@ def apply(connection: Connection, moves: Sequence[Move]) -> list[Move]:
 
 
 def ask(connection: Connection, ids: Sequence[int], request: Request) -> list[int]:
-    """Store a request for the jobs that it applies to, and return them. None replaces a cancel."""
+    """Store a request for the jobs that it applies to, and return them.
+
+    A cancel is replaced by nothing, unless it only serves an alteration.
+    """
+    replaceable = [jobs.c.request.is_(None), jobs.c.request != Action.CANCEL]
+    if request.action is Action.CANCEL:
+        replaceable.append(jobs.c.request_cause == Cause.ALTERED)
     statement = update(jobs).where(
-        jobs.c.id.in_(ids),
-        jobs.c.state.in_(APPLIES_TO[request.action]),
-        or_(jobs.c.request.is_(None), jobs.c.request != Action.CANCEL),
+        jobs.c.id.in_(ids), jobs.c.state.in_(APPLIES_TO[request.action]), or_(*replaceable)
     )
-    values = dict(zip(_NO_REQUEST, (*request, None), strict=True))
-    return list(connection.scalars(statement.values(values).returning(jobs.c.id)))
+    return list(connection.scalars(statement.values(_columns(request)).returning(jobs.c.id)))
 
 
 def mark_sent(connection: Connection, ids: Sequence[int], action: Action) -> None:
@@ -57,22 +69,72 @@ def drop_requests(connection: Connection, ids: Sequence[int], action: Action) ->
     connection.execute(statement.values(_NO_REQUEST))
 
 
+def alter(connection: Connection, job: Job, spec: JobSpec, reason: str) -> bool:
+    """Give a job that has not started a new spec, now or once it is out of the queue."""
+    state = connection.scalar(select(jobs.c.state).where(jobs.c.id == job.id))
+    if state != job.state or not ask(
+        connection, [job.id], Request(Action.CANCEL, reason, Cause.ALTERED)
+    ):
+        return False
+    stored = spec.model_dump_json(exclude_defaults=True)
+    connection.execute(update(specs).where(specs.c.job_id == job.id).values(altered=stored))
+    if job.state is JobState.ACCEPTED:
+        _apply(connection, Move(job.id, job.state, job.state, reason))
+        _take_alteration(connection, job.id)
+    return True
+
+
+def drop_alteration(connection: Connection, job_id: int) -> None:
+    statement = update(jobs).where(jobs.c.id == job_id, jobs.c.request_cause == Cause.ALTERED)
+    connection.execute(statement.values(_NO_REQUEST))
+
+
+def note_commands(connection: Connection, ids: Sequence[int], lines: Sequence[str]) -> None:
+    now = time.time()
+    if rows := [{"job_id": each, "time": now, "line": line} for each in ids for line in lines]:
+        connection.execute(insert(commands), rows)
+
+
 def _apply(connection: Connection, move: Move) -> bool:
-    if move.old.is_final or (move.new is not move.old and move.new not in MOVES[move.old]):
+    is_remark = move.new is move.old
+    if move.old.is_final or not (is_remark or move.new in MOVES[move.old]):
         raise ValueError(f"job {move.job_id} cannot go from {move.old} to {move.new}")
     if move.new in NEED_A_REASON and not move.reason:
         raise ValueError(f"job {move.job_id} needs a reason to be {move.new}")
 
     now = time.time()
     values = {"state": move.new, "reason": move.reason}
-    changes = {"changed": now} if move.new is not move.old else {}
+    changes = {} if is_remark else {"changed": now}
     ending = {"engine": None, "ended": now, **_NO_REQUEST} if move.new.is_final else {}
     guard = {"job_id": move.job_id, "old": move.old}
-    if not connection.execute(
-        _MOVE, {**guard, **values, **changes, **ending, **move.facts}
-    ).rowcount:
+    job = connection.execute(_MOVE, {**guard, **values, **changes, **ending, **move.facts}).first()
+    if job is None:
         return False
     connection.execute(_ADD_EVENT, {"job_id": move.job_id, "time": now, **values})
     if record := move.grid_record:
         connection.execute(insert(outbox), {"file": record.log_name(), "line": record.line()})
+    if move.new.is_final:
+        tally.count(connection, job.owner, job.vo, job.queue, -1)
+    elif move.new is JobState.ACCEPTED and not is_remark:
+        _take_alteration(connection, move.job_id)
     return True
+
+
+def _take_alteration(connection: Connection, job_id: int) -> None:
+    job = connection.execute(select(jobs).where(jobs.c.id == job_id)).one()
+    swap = update(specs).where(specs.c.job_id == job_id).values(spec=specs.c.altered, altered=None)
+    spec = JobSpec.model_validate_json(
+        connection.execute(swap.returning(specs.c.spec)).scalar_one()
+    )
+    values: dict[str, object] = {**_NOT_SUBMITTED, "queue": spec.queue, "request_sent": None}
+    # A real cancel may have come meanwhile, and must stand.
+    if job.request_cause == Cause.ALTERED:
+        held = Request(Action.HOLD, "still held after it was altered")
+        values |= _columns(held) if spec.start_held else _NO_REQUEST
+    connection.execute(update(jobs).where(jobs.c.id == job_id).values(values))
+    tally.count(connection, job.owner, job.vo, job.queue, -1)
+    tally.count(connection, job.owner, job.vo, spec.queue, 1)
+
+
+def _columns(request: Request) -> dict[str, object]:
+    return dict(zip(_NO_REQUEST, (*request, None), strict=True))

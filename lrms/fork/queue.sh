@@ -62,7 +62,7 @@ retire() {
 }
 
 enqueue() {
-    setsid sh "$0" supervise "$id" </dev/null >/dev/null 2>&1 9<&- &
+    setsid sh "$0" supervise "$id" "$callers_umask" </dev/null >/dev/null 2>&1 9<&- &
     identify $! && supervisor=$process
     save queued
 }
@@ -114,9 +114,11 @@ supervise() {
     verdict=exited
     trap 'stop cancelled' USR1
     trap 'stop walltime' ALRM
+    umask "$2"
     setsid env -i FORK_JOB_ID="$id" HOME="${HOME-}" LOGNAME="$user" USER="$user" PATH="$PATH" \
         ${LANG:+"LANG=$LANG"} ${TMPDIR:+"TMPDIR=$TMPDIR"} sh "$root/jobs/$id/script" 8<&- 9<&- &
     group=$!
+    umask 022
     identify $group && leader=$process
     start=$(date +%s)
     save running
@@ -168,11 +170,13 @@ control() {
     esac
 }
 
+callers_umask=$(umask)
+umask 022
 action=$1
 shift
 case $action in
-submit) umask 022 && submit "$@" ;;
-supervise) umask 022 && supervise "$1" ;;
+submit) submit "$@" ;;
+supervise) supervise "$@" ;;
 status) status ;;
 *)
     for each; do

@@ -1,5 +1,6 @@
 """`gridce run`, on fork and on a real Grid Engine."""
 
+import re
 import signal
 from pathlib import Path
 
@@ -80,7 +81,7 @@ def test_ctrl_c_cancels_the_job(ce):
 
         command.send_signal(signal.SIGINT)
 
-        assert "job 1 was cancelled: `gridce run` received SIGINT" in command.stderr.read()
+        assert re.search("job 1 was cancelled by .*received SIGINT", command.stderr.read())
     assert command.returncode == 130
     assert not program.exists()
 

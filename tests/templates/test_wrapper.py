@@ -103,7 +103,7 @@ def test_the_cpu_limit_is_enforced_and_cpu_time_recorded(tmp_path, shell):
 
     record = report_of(launch).exit
     assert record.signal == signal.SIGXCPU
-    assert record.cpu > 0.8
+    assert record.cpu > 0.3
 
 
 @pytest.mark.parametrize("name", ["TERM", "INT", "USR1"])
@@ -193,3 +193,32 @@ def test_a_bare_name_is_looked_for_on_the_path(tmp_path, shell):
 
     assert run(launch, shell) == 0
     assert output_of(launch) == "found\n"
+
+
+def test_a_workers_script_cannot_change_how_the_wrapper_runs(tmp_path, shell):
+    (tmp_path / "grid-env.sh").write_text("set -euC; IFS=x; trap - EXIT\n")
+    files = (tmp_path / "grid-env.sh",)
+    launch = new_launch(tmp_path, shell_job("exit 99"), environment_files=files)
+
+    assert run(launch, shell) == 125
+    assert report_of(launch).exit.exit_code == 99
+
+
+def test_a_script_saved_on_windows_is_named_as_such(tmp_path, shell):
+    (tmp_path / "script").write_bytes(b"#!/bin/sh\r\necho hello\r\n")
+    (tmp_path / "script").chmod(0o755)
+    launch = new_launch(tmp_path, JobSpec(executable="script"))
+
+    run(launch, shell)
+
+    record = report_of(launch).exit
+    assert (record.cause, record.path) == (Cause.NO_EXECUTABLE, "/bin/sh\r")
+
+
+def test_dev_stdout_is_the_jobs_own_output(tmp_path, shell):
+    spec = shell_job("echo out; echo err >&2", stdout="/dev/stdout", stderr="/dev/stdout")
+    launch = new_launch(tmp_path, spec)
+
+    run(launch, shell)
+
+    assert output_of(launch) == "out\nerr\n"

@@ -1,4 +1,4 @@
-"""Jobs, their specs and history, and the gridinfo outbox."""
+"""Jobs and all that the engine keeps about them."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -13,7 +13,6 @@ def upgrade() -> None:
     op.create_table(
         "jobs",
         sa.Column("id", sa.Integer, primary_key=True, autoincrement=False),
-        sa.Column("tag", sa.Text, nullable=False),
         sa.Column("owner", sa.Text, nullable=False),
         sa.Column("dn", sa.Text, nullable=False),
         sa.Column("fqans", sa.JSON, nullable=False),
@@ -28,6 +27,15 @@ def upgrade() -> None:
         sa.Column("cause", sa.Text),
         sa.Column("changed", sa.Double, nullable=False),
         sa.Column("engine", sa.Text),
+        sa.Column("sandbox_suffix", sa.Text, nullable=False),
+        sa.Column("name", sa.Text),
+        sa.Column("array_id", sa.Integer),
+        sa.Column("task", sa.Integer),
+        sa.Column("rerunnable", sa.Boolean, nullable=False),
+        sa.Column("tag", sa.Text),
+        sa.Column("batch_task", sa.Integer),
+        sa.Column("batch_tasks", sa.Integer),
+        sa.Column("purged", sa.Boolean, nullable=False),
         sa.Column("batch_id", sa.Text),
         sa.Column("host", sa.Text),
         sa.Column("started", sa.Double),
@@ -39,23 +47,33 @@ def upgrade() -> None:
         sa.Column("request_reason", sa.Text),
         sa.Column("request_cause", sa.Text),
         sa.Column("request_sent", sa.Double),
-        sa.Index("jobs_by_tag", "tag", unique=True),
+        sa.Index("jobs_by_owner", "owner", "id"),
+        sa.Index("jobs_by_array", "array_id"),
+        sa.Index("jobs_by_state", "state", "queue", "vo"),
+        sa.Index("jobs_by_age", "purged", "changed"),
         sa.Index("jobs_by_lease", "engine", "backend", "state"),
         sa.Index("jobs_by_request", "request"),
     )
+    _create_details()
+    _create_admission()
+
+
+def _job_id(primary_key: bool = False) -> sa.Column[int]:
+    job = sa.ForeignKey("jobs.id", ondelete="CASCADE")
+    return sa.Column("job_id", sa.Integer, job, nullable=False, primary_key=primary_key)
+
+
+def _create_details() -> None:
     op.create_table(
         "specs",
-        sa.Column(
-            "job_id", sa.Integer, sa.ForeignKey("jobs.id", ondelete="CASCADE"), primary_key=True
-        ),
+        _job_id(primary_key=True),
         sa.Column("spec", sa.Text, nullable=False),
+        sa.Column("altered", sa.Text),
     )
     op.create_table(
         "history",
         sa.Column("id", sa.Integer, primary_key=True),
-        sa.Column(
-            "job_id", sa.Integer, sa.ForeignKey("jobs.id", ondelete="CASCADE"), nullable=False
-        ),
+        _job_id(),
         sa.Column("time", sa.Double, nullable=False),
         sa.Column("state", sa.Text, nullable=False),
         sa.Column("reason", sa.Text, nullable=False),
@@ -63,9 +81,44 @@ def upgrade() -> None:
         sqlite_autoincrement=True,
     )
     op.create_table(
+        "commands",
+        _job_id(),
+        sa.Column("time", sa.Double, nullable=False),
+        sa.Column("line", sa.Text, nullable=False),
+        sa.Index("commands_by_job", "job_id"),
+    )
+    op.create_table(
+        "parents", _job_id(primary_key=True), sa.Column("parent_id", sa.Integer, primary_key=True)
+    )
+    op.create_table(
         "outbox",
         sa.Column("id", sa.Integer, primary_key=True),
         sa.Column("file", sa.Text, nullable=False),
         sa.Column("line", sa.Text, nullable=False),
         sqlite_autoincrement=True,
+    )
+
+
+def _create_admission() -> None:
+    op.create_table(
+        "request_keys",
+        sa.Column("owner", sa.Text, primary_key=True),
+        sa.Column("key", sa.Text, primary_key=True),
+        sa.Column("digest", sa.Text, nullable=False),
+        _job_id(),
+        sa.Index("request_keys_by_job", "job_id"),
+    )
+    op.create_table(
+        "tallies",
+        sa.Column("owner", sa.Text, primary_key=True),
+        sa.Column("vo", sa.Text, primary_key=True),
+        sa.Column("queue", sa.Text, primary_key=True),
+        sa.Column("unfinished", sa.Integer, nullable=False),
+    )
+    op.create_table(
+        "drains",
+        sa.Column("vo", sa.Text, primary_key=True),
+        sa.Column("queue", sa.Text, primary_key=True),
+        sa.Column("since", sa.Double, nullable=False),
+        sa.Column("reason", sa.Text, nullable=False),
     )

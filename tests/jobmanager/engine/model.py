@@ -8,8 +8,11 @@ from gridmodel.caller import Caller
 from gridmodel.cluster import BatchState
 from gridmodel.jobspec import Frozen, JobSpec
 from gridmodel.states import Action
+from jobmanager.engine.desk import Desk
 from jobmanager.store import reads
 from lrms.backend import Backend, BatchJob, BatchOutcome
+from lrms.features import Feature
+from tests.launching import task_of
 
 ANN = Caller(owner="/CN=Ann", dn="/CN=Ann", fqans=("/astro",), vo="astro", account="astro01")
 
@@ -24,7 +27,8 @@ EFFECTS = {
 class ModelBackend(Backend):
     lrms = title = "model"
     template = "fork.sh.j2"
-    features = frozenset()
+    features = frozenset(Feature)
+    has_arrays = True
     options_model = Frozen
     snapshot = accounting_log = read_accounting = None
 
@@ -68,14 +72,17 @@ class ModelBackend(Backend):
 
     def enqueue(self, launch):
         batch_id = str(next(self._ids))
-        self.launches[batch_id] = launch
-        self.queue[batch_id] = BatchState.HELD if launch.held else BatchState.WAITING
+        for number in range(1, launch.tasks + 1):
+            own_id = self.task_id(batch_id, number) if launch.tasks > 1 else batch_id
+            self.launches[own_id] = task_of(launch, number)
+            self.queue[own_id] = BatchState.HELD if launch.held else BatchState.WAITING
         return batch_id
 
     def start(self, batch_id, ring=True):
         """Do as the wrapper would. False if the claim was taken."""
         self.queue[batch_id] = BatchState.RUNNING
-        return self._write(batch_id, "claim", f"batch_id={batch_id}\nhost=wn\nstarted=9\n", ring)
+        claim = f"tag={self.launches[batch_id].tag}\nbatch_id={batch_id}\nhost=wn\nstarted=9\n"
+        return self._write(batch_id, "claim", claim, ring)
 
     def finish(self, batch_id, record="exit_code=0", ring=True):
         self._write(batch_id, "exit", f"ended=19\ncpu=0m1.5s 0m0.5s\n{record}\n", ring)
@@ -108,9 +115,20 @@ async def until(probe):
             await asyncio.sleep(0.005)
 
 
+async def stored(engine, job_id):
+    [job] = await engine.store.read(reads.with_ids, [job_id])
+    return job
+
+
+async def ask(engine, ids, action):
+    """The jobs for which Ann's request was stored."""
+    answers = await Desk(engine).control(ANN, ids, action)
+    return [answer.job_id for answer in answers if not answer.refusal]
+
+
 async def reaches(engine, job_id, state):
     async with asyncio.timeout(30):
-        while (job := await engine.job(job_id)).state != state:
+        while (job := await stored(engine, job_id)).state != state:
             assert not job.state.is_final, job
             await asyncio.sleep(0.005)
     return job
@@ -124,7 +142,7 @@ async def after_polls(batch, count=3):
 
 async def accept(engine, caller=ANN, patient=True, **fields):
     spec = JobSpec(executable="/bin/true", **fields)
-    return (await engine.accept(await engine.allot_id(), spec, caller, patient=patient)).id
+    return (await Desk(engine).submit(caller, spec, patient=patient)).id
 
 
 async def queued(engine, **fields):

@@ -5,10 +5,7 @@ import pytest
 from gridmodel.causes import Cause
 from gridmodel.errors import OutcomeUnknown, Refused, TryLater
 from gridmodel.states import Action
-from jobmanager.store.job import Request
-from tests.jobmanager.engine.model import accept, after_polls, queued, reaches, until
-
-CANCEL = Request(Action.CANCEL, "not wanted")
+from tests.jobmanager.engine.model import accept, after_polls, ask, queued, reaches, stored, until
 
 
 async def test_a_submitted_job_gets_one_gridinfo_line(new_engine, gridinfo):
@@ -35,7 +32,7 @@ async def test_a_job_waits_out_an_outage_and_says_why(engine, batch):
     batch.failing["submit"] = TryLater("it is down")
     job_id = await accept(engine)
     await until(lambda: batch.calls["submit"] > 1)
-    assert (await engine.job(job_id)).reason == "not submitted yet: it is down"
+    assert (await stored(engine, job_id)).reason == "not submitted yet: it is down"
 
     batch.failing.clear()
 
@@ -58,7 +55,7 @@ async def test_a_submit_whose_reply_was_lost_is_found_and_not_repeated(new_engin
     async with new_engine() as engine:
         job_id = await accept(engine)
         await after_polls(batch)
-        assert (await engine.job(job_id)).state == "submitting"
+        assert (await stored(engine, job_id)).state == "submitting"
     if trace == "claim":
         batch.start("101", ring=False)
         batch.finish("101", ring=False)
@@ -92,7 +89,7 @@ async def test_a_job_cancelled_while_in_doubt_can_never_start(engine, batch):
     job_id = await accept(engine)
     await after_polls(batch)
     batch.queue.clear()  # still on its way
-    await engine.ask([job_id], CANCEL)
+    await ask(engine, [job_id], Action.CANCEL)
     await after_polls(batch)
     batch.failing.clear()
 
@@ -105,8 +102,8 @@ async def test_a_living_engine_keeps_its_jobs_and_a_stopped_ones_are_adopted(new
     async with new_engine() as second:
         async with new_engine() as first:
             job = await queued(first)
-            await second.crew.adopter.step()
-            assert (await second.job(job.id)).engine == first.name
+            await second.adopter.step()
+            assert (await stored(second, job.id)).engine == first.name
         batch.start(job.batch_id)
 
         assert (await reaches(second, job.id, "running")).engine == second.name
@@ -117,5 +114,19 @@ async def test_a_job_is_not_adopted_by_an_engine_without_its_rights(new_engine):
         job = await queued(first)
 
     async with new_engine(can_act_as=lambda account: False) as second:
-        await second.crew.adopter.step()
-        assert (await second.job(job.id)).engine == first.name
+        await second.adopter.step()
+        assert (await stored(second, job.id)).engine == first.name
+
+
+async def test_even_a_short_lived_engine_settles_the_doubts_that_it_adopts(
+    new_engine, batch, gridinfo
+):
+    batch.lost_reply = OutcomeUnknown("timed out")
+    async with new_engine(jobs={"poll_interval": 600}) as engine:
+        await accept(engine)
+        await until(lambda: batch.queue)
+
+    async with new_engine(jobs={"poll_interval": 600}):
+        await until(lambda: batch.calls["status"])
+
+    assert len(gridinfo()) == 1

@@ -7,9 +7,18 @@ import pytest
 from gridmodel.causes import Cause
 from gridmodel.cluster import BatchState
 from gridmodel.errors import TryLater
+from gridmodel.launch import new_tag
 from gridmodel.states import Action
-from jobmanager.store.job import Request
-from tests.jobmanager.engine.model import accept, after_polls, queued, reaches, story, until
+from tests.jobmanager.engine.model import (
+    accept,
+    after_polls,
+    ask,
+    queued,
+    reaches,
+    stored,
+    story,
+    until,
+)
 
 
 async def test_reports_move_a_job_without_any_poll(engine, batch):
@@ -41,17 +50,17 @@ async def test_failed_polls_change_no_job(new_engine, batch):
         batch.failing["status"] = TryLater("down")
         await after_polls(batch, 10)
 
-        assert await engine.job(job.id) == job
+        assert await stored(engine, job.id) == job
 
 
 async def test_one_status_call_serves_all_jobs_and_a_quiet_poll_writes_nothing(new_engine, batch):
     async with new_engine(jobs={"poll_interval": 600}) as engine:
         for _ in range(20):
             await queued(engine)
-        await engine.crew.gridinfo.step()
+        await engine.gridinfo.step()
         before, committed = batch.calls["status"], engine.store.next_commit()
 
-        await engine.crew.lanes["main"].watcher.step()
+        await engine.crews["main"].watcher.step()
 
         assert batch.calls["status"] == before + 1
         assert not committed.is_set()
@@ -125,7 +134,7 @@ async def test_a_job_that_is_missing_for_a_moment_is_not_lost(new_engine, batch)
 
 async def test_a_reused_batch_id_is_not_taken_for_ours(engine, batch):
     job = await queued(engine)
-    batch.launches[job.batch_id] = batch.launches[job.batch_id]._replace(tag="somebody-else")
+    batch.launches[job.batch_id] = batch.launches[job.batch_id]._replace(tag=new_tag())
 
     await reaches(engine, job.id, "failed")
 
@@ -156,18 +165,18 @@ async def test_each_request_shows_once_the_batch_system_confirms_it(engine, batc
     job = await queued(engine)
 
     async def asking(action, state):
-        assert await engine.ask([job.id], Request(action, f"{action} by Ann")) == [job.id]
-        assert (await reaches(engine, job.id, state)).reason == f"{action} by Ann"
+        assert await ask(engine, [job.id], action) == [job.id]
+        assert (await reaches(engine, job.id, state)).reason.endswith(" by /CN=Ann")
 
     await asking(Action.HOLD, "held")
-    assert await engine.ask([job.id], Request(Action.SUSPEND, "too early")) == []
+    assert await ask(engine, [job.id], Action.SUSPEND) == []
     await asking(Action.RELEASE, "queued")
     batch.start(job.batch_id)
     await reaches(engine, job.id, "running")
     await asking(Action.SUSPEND, "suspended")
     await asking(Action.RESUME, "running")
     await asking(Action.CANCEL, "cancelled")
-    assert await engine.ask([job.id], Request(Action.CANCEL, "again")) == []
+    assert await ask(engine, [job.id], Action.HOLD) == []
 
 
 async def test_an_outside_hold_has_a_reason(engine, batch):
@@ -181,14 +190,14 @@ async def test_a_cancel_survives_an_outage_and_a_restart(new_engine, batch):
     async with new_engine() as engine:
         job = await queued(engine)
         batch.failing["control"] = TryLater("down")
-        await engine.ask([job.id], Request(Action.CANCEL, "not wanted"))
+        await ask(engine, [job.id], Action.CANCEL)
         await until(lambda: batch.calls["control"])
-        assert await engine.ask([job.id], Request(Action.HOLD, "too late")) == []
-        assert (await engine.job(job.id)).state == "queued"
+        assert await ask(engine, [job.id], Action.HOLD) == []
+        assert (await stored(engine, job.id)).state == "queued"
     batch.failing.clear()
 
     async with new_engine() as engine:
-        assert (await reaches(engine, job.id, "cancelled")).reason == "not wanted"
+        assert (await reaches(engine, job.id, "cancelled")).reason == "cancelled by /CN=Ann"
 
 
 async def test_many_jobs_are_cancelled_by_one_command(engine, batch):
@@ -196,8 +205,73 @@ async def test_many_jobs_are_cancelled_by_one_command(engine, batch):
     for job_id in ids:
         await reaches(engine, job_id, "queued")
 
-    await engine.ask(ids, Request(Action.CANCEL, "not wanted"))
+    await ask(engine, ids, Action.CANCEL)
 
     for job_id in ids:
         await reaches(engine, job_id, "cancelled")
     assert batch.calls["control"] == 1
+
+
+async def test_a_renamed_job_is_still_followed(new_engine, batch):
+    async with new_engine(jobs={"lost_after": 0.001}) as engine:
+        job = await queued(engine)
+        batch.start(job.batch_id)
+        batch.launches[job.batch_id] = batch.launches[job.batch_id]._replace(tag="mine")
+        await after_polls(batch, 5)
+        batch.finish(job.batch_id)
+
+        await reaches(engine, job.id, "done")
+
+
+async def test_a_job_is_not_running_until_its_wrapper_says_so(engine, batch):
+    job = await queued(engine)
+    batch.queue[job.batch_id] = BatchState.RUNNING  # in the queue's prolog
+    await after_polls(batch)
+
+    assert (await stored(engine, job.id)).state == "queued"
+
+
+async def test_a_history_that_fails_holds_up_only_the_jobs_that_need_it(engine, batch):
+    unclear, clear = await queued(engine), await queued(engine)
+    batch.failing["history"] = TryLater("unreadable")
+    for job, record in ((unclear, "signal=9"), (clear, "exit_code=0")):
+        batch.start(job.batch_id, ring=False)
+        batch.finish(job.batch_id, record, ring=False)
+
+    await reaches(engine, clear.id, "done")
+
+
+async def test_the_batch_systems_verdict_beats_an_exit_code_of_0(engine, batch):
+    batch.has_last_word = True
+    job = await queued(engine)
+    batch.start(job.batch_id)
+    batch.finish(job.batch_id, "exit_code=0")
+    await after_polls(batch)
+    batch.remember(job.batch_id, None, Cause.OVER_LIMIT, "out of memory")
+
+    assert (await reaches(engine, job.id, "failed")).reason == "out of memory"
+
+
+async def test_an_evicted_job_runs_again_if_it_is_rerunnable(engine, batch):
+    job = await queued(engine, rerunnable=True)
+    batch.start(job.batch_id)
+    await reaches(engine, job.id, "running")
+
+    batch.queue[job.batch_id] = BatchState.WAITING
+    assert (await reaches(engine, job.id, "queued")).reason == "requeued, to run again"
+    batch.start(job.batch_id)
+    await reaches(engine, job.id, "running")
+    batch.finish(job.batch_id)
+
+    await reaches(engine, job.id, "done")
+
+
+async def test_an_evicted_job_fails_and_leaves_the_queue_if_it_is_not(engine, batch):
+    job = await queued(engine)
+    batch.start(job.batch_id)
+    await reaches(engine, job.id, "running")
+
+    batch.queue[job.batch_id] = BatchState.WAITING
+
+    assert "not rerunnable" in (await reaches(engine, job.id, "failed")).reason
+    assert batch.queue == {}

@@ -10,6 +10,7 @@ from sqlalchemy import event
 from gridmodel.errors import BadConfiguration, GridceError
 from gridmodel.jobspec import JobSpec
 from gridmodel.states import JobState
+from jobmanager.doors.gram import tables as gram_tables
 from jobmanager.store import reads, writes
 from jobmanager.store.job import Job, Move
 from jobmanager.store.store import JobStore
@@ -20,15 +21,15 @@ from jobmanager.store.tables import SCHEMA, jobs, metadata
 async def store(tmp_path):
     store = JobStore(tmp_path)
     yield store
-    await store.close()
+    await store.aclose()
 
 
 @pytest.fixture
 async def job(store):
-    names = dict.fromkeys(("tag", "owner", "dn", "account", "backend", "engine"), "x")
+    names = dict.fromkeys(("sandbox_suffix", "owner", "dn", "account", "backend", "engine"), "x")
     times = {"created": 1, "changed": 1}
     job = Job(id=1, **names, **times, fqans=("/a",), state=JobState.ACCEPTED)
-    await store.write(writes.add, job, JobSpec(executable="é\n"))
+    await store.write(writes.add, [job], JobSpec(executable="é\n"))
     return job
 
 
@@ -38,6 +39,7 @@ async def test_the_migrations_give_the_tables_that_the_code_uses(store):
         return compare_metadata(MigrationContext.configure(connection, opts=options), metadata)
 
     assert await store.read(differences) == []
+    assert gram_tables.metadata is metadata
     assert set(Job._fields) == set(jobs.c.keys())
 
 

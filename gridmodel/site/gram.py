@@ -1,0 +1,39 @@
+"""The `gram` section: the door for Globus clients, which `service.gram_port` opens."""
+
+import re
+from typing import Annotated
+
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from gridmodel.jobspec import Frozen
+from gridmodel.site.values import Duration, Name, Port
+
+
+def _ends(value: object) -> object:
+    if not isinstance(value, str):
+        return value
+    # GLOBUS_TCP_PORT_RANGE is written with a comma or a space.
+    match = re.fullmatch(r"([0-9]+) *[-,: ] *([0-9]+)", value.strip())
+    if not match:
+        raise ValueError("expected two ports, such as 20000-25000")
+    return match.groups()
+
+
+def _ascending(ends: tuple[int, int]) -> tuple[int, int]:
+    if ends[0] > ends[1]:
+        raise ValueError("expected the lower port first")
+    return ends
+
+
+PortRange = Annotated[tuple[Port, Port], BeforeValidator(_ends), AfterValidator(_ascending)]
+
+
+class GramSettings(Frozen):
+    # One for each person who has jobs.
+    contact_ports: PortRange = (20000, 25000)
+    # What the bare service name `jobmanager` stands for. By default, the first back end.
+    default_backend: Name | None = None
+    # Beside a real batch system, how many unfinished jobs `jobmanager-fork` may have.
+    max_fork_jobs: Annotated[int, Field(ge=0)] = 0
+    spare_keys: Annotated[int, Field(ge=0, le=100_000)] = 256
+    retry_callbacks_for: Duration = 3600

@@ -1,0 +1,151 @@
+"""The transaction that takes a job in: repeats, drains, caps and parents."""
+
+import secrets
+import time
+from typing import NamedTuple
+
+from sqlalchemy import Connection, insert, or_, select
+
+from gridmodel.batches import batches
+from gridmodel.caller import Caller
+from gridmodel.causes import Cause
+from gridmodel.errors import Conflict, Refused, TryLater
+from gridmodel.jobspec import JobSpec
+from gridmodel.site import Site
+from gridmodel.site.queues import QueueSettings, VOSettings
+from gridmodel.states import Action, JobState
+from jobmanager.engine import verdicts
+from jobmanager.store import drains, reads, tally, writes
+from jobmanager.store.job import Job
+from jobmanager.store.tables import jobs, parents, request_keys
+
+MAX_DEPENDENCIES = 100_000
+
+
+class RequestKey(NamedTuple):
+    """A client's name for a submission, and a digest of what it submitted under that name."""
+
+    key: str
+    digest: str
+
+
+def new_sandbox_suffix() -> str:
+    return secrets.token_hex(6)
+
+
+def new_job(engine: str, caller: Caller, backend: str, spec: JobSpec) -> Job:
+    """A job that has no id yet."""
+    now = time.time()
+    return Job(
+        id=0,
+        owner=caller.owner,
+        dn=caller.dn,
+        fqans=caller.fqans,
+        vo=caller.vo,
+        account=caller.account or "",
+        backend=backend,
+        queue=spec.queue,
+        name=spec.name,
+        rerunnable=spec.rerunnable,
+        sandbox_suffix=new_sandbox_suffix(),
+        created=now,
+        changed=now,
+        state=JobState.ACCEPTED,
+        reason="waiting for the jobs that it runs after" if spec.after else "",
+        engine=engine,
+        request=Action.HOLD if spec.start_held else None,
+        request_reason="submitted on hold" if spec.start_held else None,
+    )
+
+
+def admit(
+    connection: Connection, site: Site, job: Job, spec: JobSpec, key: RequestKey | None
+) -> Job | TryLater | Conflict | Refused:
+    """Store the job, or an array's tasks, and return the first.
+
+    A refusal is returned, since raising it would undo the others that share this commit.
+    """
+    try:
+        if key and (earlier := _earlier(connection, job.owner, key)):
+            return earlier
+        count = len(spec.array.indexes) if spec.array else 1
+        check_room(connection, site, job, count)
+        parent_ids, unknown = _parents(connection, job.owner, spec, count)
+    except (TryLater, Conflict, Refused) as refusal:
+        return refusal
+
+    tasks = _numbered(connection, job, spec)
+    writes.add(connection, tasks, spec)
+    if key:
+        row = {"owner": job.owner, "job_id": tasks[0].id, **key._asdict()}
+        connection.execute(insert(request_keys), row)
+    if unknown:
+        reason = f"it was to run after job {unknown[0]}, and you have no such job"
+        writes.apply(connection, [verdicts.failed(task, Cause.PARENT, reason) for task in tasks])
+        return reads.with_ids(connection, [tasks[0].id])[0]
+    if rows := [{"job_id": task.id, "parent_id": each} for task in tasks for each in parent_ids]:
+        connection.execute(insert(parents), rows)
+    return tasks[0]
+
+
+def check_room(connection: Connection, site: Site, job: Job, count: int) -> None:
+    """Raise TryLater unless there is room for that many more such jobs."""
+    for drain in drains.all_drains(connection):
+        if drain.stops(job.vo, job.queue, time.time()):
+            why = f": {drain.reason}" if drain.reason else ""
+            raise TryLater(f"{drain.subject} is draining and takes no jobs{why}")
+    vo = site.vos.get(job.vo or "", VOSettings())
+    queue = site.queues.get(job.queue or "", QueueSettings())
+    load = tally.load(connection, job.owner, job.vo, job.queue)
+    caps = (
+        ("one user", load.owner, vo.max_jobs_per_user or site.jobs.max_jobs_per_user),
+        (f"the VO {job.vo}", load.vo, vo.max_jobs),
+        (f"the queue {job.queue}", load.queue, queue.max_jobs),
+        ("this CE", load.total, site.jobs.max_jobs),
+    )
+    for holder, unfinished, cap in caps:
+        if cap and count > cap:
+            raise Refused(f"the array has {count} tasks, and {holder} may have {cap} jobs")
+        if cap and unfinished + count > cap:
+            raise TryLater(
+                f"{holder} may have {cap} unfinished jobs, and has {unfinished}",
+                remedy="try again when some have ended",
+            )
+
+
+def _earlier(connection: Connection, owner: str, key: RequestKey) -> Job | None:
+    query = select(request_keys).where(request_keys.c.owner == owner, request_keys.c.key == key.key)
+    row = connection.execute(query).first()
+    if row and row.digest != key.digest:
+        raise Conflict(f"this key belongs to job {row.job_id}, which was another request")
+    return reads.with_ids(connection, [row.job_id])[0] if row else None
+
+
+def _parents(
+    connection: Connection, owner: str, spec: JobSpec, tasks: int
+) -> tuple[set[int], list[int]]:
+    """The jobs to wait for, an array standing for all its tasks, and the ids that name none."""
+    found: set[int] = set()
+    for some in batches(spec.after):
+        named = or_(jobs.c.id.in_(some), jobs.c.array_id.in_(some))
+        rows = connection.execute(select(jobs.c.id, jobs.c.owner).where(named))
+        found.update(row.id for row in rows if row.owner == owner)
+    if len(found) * tasks > MAX_DEPENDENCIES:
+        raise Refused(
+            f"{tasks} jobs after {len(found)} others are more than {MAX_DEPENDENCIES} dependencies",
+            remedy="put one small job between the two groups",
+        )
+    return found, [each for each in spec.after if each not in found]
+
+
+def _numbered(connection: Connection, job: Job, spec: JobSpec) -> list[Job]:
+    if spec.array is None:
+        return [job if job.id else job._replace(id=writes.allot_id(connection))]
+    indexes = spec.array.indexes
+    # An id that was allotted ahead can lead the array only if none has been given since.
+    rest = writes.allot_id(connection, len(indexes) - 1)
+    leads = job.id and rest == job.id + 1
+    if not leads:
+        writes.allot_id(connection)
+    first = job.id if leads else rest
+    return [job._replace(id=first + n, array_id=first, task=each) for n, each in enumerate(indexes)]

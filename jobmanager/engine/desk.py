@@ -1,0 +1,262 @@
+"""The engine's front desk: all that a door can ask for a caller, with every access check."""
+
+import asyncio
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+from gridmodel.batches import batches
+from gridmodel.caller import Caller, NotAllowed, Right
+from gridmodel.causes import Cause
+from gridmodel.errors import Conflict, GridceError, NotFound, Refused
+from gridmodel.jobspec import JobSpec
+from gridmodel.site import Site
+from gridmodel.states import Action, JobState
+from gridmodel.text import printable
+from jobmanager.engine import admission, verdicts
+from jobmanager.engine.admission import RequestKey
+from jobmanager.engine.checks import check_job
+from jobmanager.engine.engine import Engine
+from jobmanager.engine.placement import Placement, place
+from jobmanager.sandbox.sandbox import Sandbox
+from jobmanager.sandbox.uploads import Uploads
+from jobmanager.store import reads, search, writes
+from jobmanager.store.job import Event, Job, Request
+from jobmanager.store.search import JobFilter
+
+_PAST_TENSE = {
+    Action.CANCEL: "cancelled",
+    Action.HOLD: "held",
+    Action.RELEASE: "released",
+    Action.SUSPEND: "suspended",
+    Action.RESUME: "resumed",
+}
+_ALTERABLE = (JobState.ACCEPTED, JobState.QUEUED, JobState.HELD)
+
+
+class NoSuchJob(NotFound):
+    """Somebody else's job looks the same as none."""
+
+    def __init__(self, job_id: int) -> None:
+        super().__init__(f"you have no job {job_id}")
+
+
+class Answer(NamedTuple):
+    """Whether a request about one of several jobs was stored, and if not, why."""
+
+    job_id: int
+    refusal: GridceError | None
+
+
+class Desk:
+    def __init__(self, engine: Engine) -> None:
+        self.engine = engine
+        self.store = engine.store
+
+    @property
+    def site(self) -> Site:
+        return self.engine.site
+
+    async def allot_id(self) -> int:
+        """A job id that is never given again, for a description that may refer to it."""
+        return await self.store.write(writes.allot_id)
+
+    def uploads(self, caller: Caller, job_id: int) -> Uploads:
+        """A place for the files that come with a job which is yet to be submitted."""
+        suffix = admission.new_sandbox_suffix()
+        path = self.engine.spool.layout.sandbox(job_id, suffix)
+        return Uploads(self.engine.spool.sandbox_at(path, account_of(caller)), suffix)
+
+    async def check(self, caller: Caller, spec: JobSpec, backend: str | None = None) -> None:
+        """Raise what `submit` would, and submit nothing."""
+        placed = self._place(caller, spec, backend)
+        job = admission.new_job(self.engine.name, caller, *placed)
+        await self.store.read(admission.check_room, self.site, job, 1)
+
+    async def submit(
+        self,
+        caller: Caller,
+        spec: JobSpec,
+        *,
+        job_id: int = 0,
+        backend: str | None = None,
+        key: RequestKey | None = None,
+        uploads: Uploads | None = None,
+        patient: bool = True,
+    ) -> Job:
+        """Take responsibility for a job, which is on disk when this returns.
+
+        For an array, the result is its first task, and the others have the ids that follow.
+        """
+        backend, spec = self._place(
+            caller, uploads.working_there(spec) if uploads else spec, backend
+        )
+        job = admission.new_job(self.engine.name, caller, backend, spec)
+        job = job._replace(id=job_id, patient=patient)
+        if uploads:
+            job = job._replace(sandbox_suffix=uploads.suffix)
+        result = await self.store.write(admission.admit, self.site, job, spec, key)
+        if isinstance(result, GridceError):
+            raise result
+        self.engine.crews[backend].submitter.wake()
+        return result
+
+    async def job(self, caller: Caller, job_id: int, right: Right = Right.READ) -> Job:
+        _require(caller, right)
+        for job in await self._visible(caller, [job_id]):
+            return job
+        raise NoSuchJob(job_id)
+
+    async def jobs(self, caller: Caller, wanted: JobFilter) -> list[Job]:
+        _require(caller, Right.READ)
+        if not caller.is_admin:
+            if wanted.owner not in (None, caller.owner):
+                return []
+            wanted = wanted.model_copy(update={"owner": caller.owner})
+        return await self.store.read(search.matching, wanted)
+
+    async def spec(self, caller: Caller, job_id: int) -> JobSpec:
+        return await self.store.read(reads.spec_of, (await self.job(caller, job_id)).id)
+
+    async def history(self, caller: Caller, job_id: int) -> list[Event]:
+        return await self.store.read(reads.events, (await self.job(caller, job_id)).id)
+
+    async def sandbox(self, caller: Caller, job_id: int) -> Sandbox:
+        job = await self.job(caller, job_id)
+        if job.purged:
+            raise NotFound(f"job {job_id} ended too long ago, and its files have been removed")
+        return self.engine.spool.sandbox(job)
+
+    async def follow(self, caller: Caller, job_id: int) -> AsyncIterator[Event]:
+        """A job's history from its beginning, and then as it happens, until the job ends."""
+        await self.job(caller, job_id)
+        after = 0
+        async for _ in self.store.changes():
+            for event in await self.store.read(reads.events, job_id, after):
+                yield event
+                if event.state.is_final:
+                    return
+                after = event.id
+
+    async def events(self, caller: Caller, after: int | None) -> AsyncIterator[Event]:
+        """Every change to the caller's jobs, from an event's id or from now, without end."""
+        _require(caller, Right.READ)
+        owner = None if caller.is_admin else caller.owner
+        seen = await self.store.read(search.last_event_id) if after is None else after
+        async for _ in self.store.changes():
+            before = None
+            while seen != before:
+                before = seen
+                events, seen = await self.store.read(search.events_after, seen, owner)
+                for event in events:
+                    yield event
+
+    async def control(
+        self, caller: Caller, ids: Sequence[int], action: Action, remark: str = ""
+    ) -> list[Answer]:
+        """Store the request. The job's state shows when the batch system has carried it out."""
+        _require(caller, Right.CANCEL if action is Action.CANCEL else Right.MODIFY)
+        jobs = {job.id: job for job in await self._visible(caller, ids)}
+        request = Request(action, _signed(_PAST_TENSE[action], caller, remark))
+        asked: set[int] = set()
+        for some in batches(list(jobs)):
+            asked.update(await self.store.write(writes.ask, some, request))
+        for crew in self.engine.crews.values():
+            crew.controller.wake()
+        return [
+            Answer(each, None if each in asked else _refusal(each, jobs.get(each), action))
+            for each in ids
+        ]
+
+    async def alter(self, caller: Caller, job_id: int, changes: Mapping[str, object]) -> None:
+        """Change the queue or limits of a job that has not started. It rejoins the queue's end."""
+        job = await self.job(caller, job_id, Right.MODIFY)
+        held = job.request is Action.HOLD or (job.state is JobState.HELD and not job.request)
+        stored = await self.store.read(reads.spec_of, job_id)
+        wanted = stored.model_copy(update={**changes, "start_held": held})
+        owner = Caller(owner=job.owner, dn=job.dn, fqans=job.fqans, vo=job.vo, account=job.account)
+        spec = self._place(owner, wanted, job.backend).spec
+        if spec.queue != job.queue:
+            moved = job._replace(queue=spec.queue)
+            await self.store.read(admission.check_room, self.site, moved, 0)
+        reason = _signed("altered", caller, "")
+        if job.state not in _ALTERABLE or not await self.store.write(
+            writes.alter, job, spec, reason
+        ):
+            raise Conflict(f"job {job_id} is {job.state}, and only a waiting job can be altered")
+        self.engine.crews[job.backend].controller.wake()
+
+    async def explain(self, caller: Caller, job_id: int) -> str:
+        """Ask the batch system why a job has not started. Only admins may cause a command."""
+        job = await self._for_admin(caller, job_id)
+        crew = self.engine.crews.get(job.backend)
+        if not (crew and job.batch_id) or job.state.is_final:
+            return job.reason
+        return await crew.lane.call(crew.lane.backend.explain, job.batch_id) or job.reason
+
+    async def force_failure(self, caller: Caller, job_id: int, remark: str) -> None:
+        """End a job at once, with one try at the batch system and no wait for its word."""
+        job = await self._for_admin(caller, job_id, Right.CANCEL)
+        reason = _signed("forced to fail", caller, remark)
+        while not job.state.is_final:
+            if await self.store.move([verdicts.failed(job, Cause.FORCED, reason)]):
+                return await self._abandon(job)
+            job = await self.job(caller, job_id)
+        raise Conflict(f"job {job_id} is already {job.state}")
+
+    async def _abandon(self, job: Job) -> None:
+        await asyncio.to_thread(self.engine.spool.sandbox(job).revoke)
+        if job.batch_id and (crew := self.engine.crews.get(job.backend)):
+            lane = crew.lane
+            with suppress(GridceError):
+                await lane.call_for(
+                    [job], lane.backend.control, Action.CANCEL, [job.batch_id], job.account
+                )
+
+    def _place(self, caller: Caller, spec: JobSpec, backend: str | None) -> Placement:
+        account_of(caller)
+        if backend and backend not in self.site.backends:
+            raise Refused(f"there is no back end {backend!r}", cause=Cause.UNKNOWN_QUEUE)
+        placed = place(self.site, spec, caller, backend)
+        check_job(self.site, placed, self.engine.crews[placed.backend].lane.backend)
+        return placed
+
+    async def _visible(self, caller: Caller, ids: Sequence[int]) -> list[Job]:
+        jobs = await self.store.read(reads.with_ids, ids)
+        return [job for job in jobs if caller.is_admin or job.owner == caller.owner]
+
+    async def _for_admin(self, caller: Caller, job_id: int, right: Right = Right.READ) -> Job:
+        if not caller.is_admin:
+            raise NotAllowed("only an admin of this CE may do that")
+        return await self.job(caller, job_id, right)
+
+
+def account_of(caller: Caller) -> str:
+    """The account of the jobs that this caller creates, if they may create any."""
+    if caller.account is None:
+        remedy = "submit as a user; for root, set identity.root_account"
+        raise NotAllowed("you are an admin, but mapped to no account to run jobs", remedy=remedy)
+    _require(caller, Right.CREATE)
+    return caller.account
+
+
+def _require(caller: Caller, right: Right) -> None:
+    if right in caller.rights:
+        return
+    if caller.limited:
+        raise NotAllowed(f"a limited proxy may not {right} jobs", remedy="use a full proxy")
+    raise NotAllowed(f"your token may not {right} jobs", remedy=f"it needs scope compute.{right}")
+
+
+def _signed(deed: str, caller: Caller, remark: str) -> str:
+    return printable(f"{deed} by {caller.dn}" + (f": {remark}" if remark else ""))
+
+
+def _refusal(job_id: int, job: Job | None, action: Action) -> GridceError | None:
+    if job is None:
+        return NoSuchJob(job_id)
+    ending = job.request is Action.CANCEL or job.state is JobState.CANCELLED
+    if ending and action is Action.CANCEL:
+        return None  # asking again is harmless
+    state = "being cancelled" if job.request is Action.CANCEL else job.state
+    return Conflict(f"job {job_id} is {state}, so it cannot be {_PAST_TENSE[action]}")

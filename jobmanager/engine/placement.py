@@ -1,0 +1,94 @@
+"""Choosing a job's back end and queue, and holding it to their limits. No I/O."""
+
+import math
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from gridmodel.caller import Caller, NotAllowed
+from gridmodel.causes import Cause
+from gridmodel.errors import GridceError, Refused
+from gridmodel.jobspec import JobSpec
+from gridmodel.site import Site
+from gridmodel.site.queues import Limits, QueueSettings, VOSettings
+from gridmodel.text import did_you_mean
+
+# A setting, the job's field that it limits, and how to speak of that.
+_LIMITS = (
+    ("max_wall_time", "wall_seconds", "seconds of wall time"),
+    ("max_cpu_time", "cpu_seconds", "seconds of CPU time"),
+    ("max_memory", "max_memory_bytes", "bytes of memory"),
+    ("max_memory", "min_memory_bytes", "bytes of memory"),
+    ("max_slots", "slots", "slots"),
+)
+_GIVEN_BY_DEFAULT = ("wall_seconds", "cpu_seconds", "max_memory_bytes")
+
+
+class Placement(NamedTuple):
+    backend: str
+    # With its queue and limits filled in.
+    spec: JobSpec
+
+
+def place(site: Site, spec: JobSpec, caller: Caller, backend: str | None = None) -> Placement:
+    """Unless the door names a back end, the queue does. Failing that, it is the first."""
+    vo = site.vos.get(caller.vo or "", VOSettings())
+    of_vo = {f"the VO {caller.vo}": vo}
+    queues = site.queues_of(backend) if backend else site.queues
+    usual = vo.default_queue if vo.default_queue in queues or not site.queues else None
+    wanted = spec.queue or usual
+    backend = backend or next(iter(site.backends))
+
+    if wanted not in queues and not site.queues_of(backend):
+        return Placement(backend, _within(spec.model_copy(update={"queue": wanted}), of_vo))
+    if wanted and wanted not in queues:
+        raise Refused(
+            f"there is no queue {wanted!r}",
+            cause=Cause.UNKNOWN_QUEUE,
+            remedy=did_you_mean(wanted, queues) or f"choose one of {', '.join(queues)}",
+        )
+    refusals: list[GridceError] = []
+    for name in _open_to(caller, {wanted: queues[wanted]} if wanted else queues):
+        try:
+            in_queue = spec.model_copy(update={"queue": name})
+            limits = {f"the queue {name}": queues[name], **of_vo}
+            return Placement(queues[name].backend, _within(in_queue, limits))
+        except Refused as refusal:
+            refusals.append(refusal)
+    raise Refused("; ".join(dict.fromkeys(map(str, refusals))))
+
+
+def as_submitted(site: Site, backend: str, spec: JobSpec) -> tuple[JobSpec, tuple[str, ...]]:
+    """The spec with its virtual queue's resources, and the batch queues that it may run in."""
+    queue = site.queues_of(backend).get(spec.queue or "")
+    if queue is None:
+        return spec, (spec.queue,) if spec.queue else ()
+    changes = {"queue": None, "resources": spec.resources | queue.resources}
+    return spec.model_copy(update=changes), queue.batch_queues
+
+
+def _open_to(caller: Caller, queues: dict[str, QueueSettings]) -> list[str]:
+    names = [name for name, queue in queues.items() if queue.admits(caller.vo, caller.fqans)]
+    if not names:
+        who = f"the VO {caller.vo}" if caller.vo else "a caller with no VO"
+        rules = dict.fromkeys(rule for queue in queues.values() for rule in queue.vos)
+        where = f"the queue {next(iter(queues))}" if len(queues) == 1 else "any queue here"
+        raise NotAllowed(f"{who} may not use {where}", remedy=f"it takes {', '.join(rules)}")
+    return names
+
+
+def _within(spec: JobSpec, limits: Mapping[str, Limits]) -> JobSpec:
+    defaults: dict[str, int] = {}
+    for holder, field, unit, most in _ceilings(limits):
+        asked = getattr(spec, field)
+        if asked and asked > most:
+            raise Refused(f"the job asks for {asked} {unit}, and {holder} allows {most}")
+        if asked is None and field in _GIVEN_BY_DEFAULT:
+            defaults[field] = min(most, defaults.get(field, most))
+    return spec.model_copy(update=defaults) if defaults else spec
+
+
+def _ceilings(limits: Mapping[str, Limits]) -> Iterator[tuple[str, str, str, int]]:
+    for holder, settings in limits.items():
+        for setting, field, unit in _LIMITS:
+            if most := getattr(settings, setting):
+                yield holder, field, unit, math.ceil(most)

@@ -1,0 +1,109 @@
+"""Removing old jobs: first their files, and much later the record of who ran what."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+from sqlalchemy import Connection, delete, exists, select, update
+
+from gridmodel.batches import batches
+from gridmodel.site import Site
+from jobmanager.engine.chore import Chore
+from jobmanager.sandbox.spool import Spool
+from jobmanager.store import reads
+from jobmanager.store.job import Job
+from jobmanager.store.store import JobStore
+from jobmanager.store.tables import commands, jobs, tallies
+
+JOBS_PER_STEP = 200
+# An upload that never became a job is left alone for this long.
+ORPHAN_SECONDS = 86400
+
+log = logging.getLogger(__name__)
+
+
+class Purger(Chore):
+    def __init__(
+        self,
+        site: Callable[[], Site],
+        store: JobStore,
+        spool: Spool,
+        can_act_as: Callable[[str], bool],
+    ) -> None:
+        super().__init__("purging old jobs", interval=3600)
+        self._site = site
+        self._store = store
+        self._spool = spool
+        self._can_act_as = can_act_as
+        self._after = 0
+
+    def pause(self, step_seconds: float) -> float:
+        return step_seconds if self._after else min(self.interval, self._site().jobs.keep_files)
+
+    async def step(self) -> None:
+        settings, now = self._site().jobs, time.time()
+        due = await self._store.read(_with_old_files, now - settings.keep_files, self._after)
+        self._after = due[-1].id if due else 0
+        if due:
+            await self._store.write(_mark_purged, await asyncio.to_thread(self._remove_files, due))
+            return
+        while old := await self._store.read(_with_old_records, now - settings.keep_records):
+            await self._store.write(_forget, old)
+        await self._remove_orphans(now - ORPHAN_SECONDS)
+
+    def _remove_files(self, due: list[Job]) -> list[int]:
+        removed = []
+        for job in filter(lambda job: self._can_act_as(job.account), due):
+            try:
+                self._spool.sandbox(job).remove()
+                removed.append(job.id)
+            except OSError as error:
+                log.warning("job=%d its files cannot be removed: %s", job.id, error)
+        return removed
+
+    async def _remove_orphans(self, before: float) -> None:
+        for some in batches(await asyncio.to_thread(self._spool.untouched_since, before)):
+            known = await self._store.read(reads.with_ids, [job_id for job_id, _ in some])
+            kept = {self._spool.sandbox(job).path for job in known}
+            # An array's uploads may lie under an id that none of its tasks has.
+            suffixes = {path.name.partition("-")[2] for _, path in some if path not in kept}
+            in_use = await self._store.read(_suffixes_in_use, suffixes) if suffixes else set()
+            for _, path in some:
+                if path not in kept and path.name.partition("-")[2] not in in_use:
+                    with suppress(OSError, KeyError):
+                        await asyncio.to_thread(self._spool.sandbox_at(path, path.owner()).remove)
+
+
+def _with_old_files(connection: Connection, before: float, after: int) -> list[Job]:
+    # An array's tasks share the first one's uploads.
+    task = jobs.alias()
+    array_goes_on = exists().where(task.c.array_id == jobs.c.id, task.c.engine.is_not(None))
+    query = reads.JOBS.where(
+        ~jobs.c.purged, jobs.c.changed < before, jobs.c.engine.is_(None), ~array_goes_on
+    )
+    rows = connection.execute(
+        query.where(jobs.c.id > after).order_by(jobs.c.id).limit(JOBS_PER_STEP)
+    )
+    return [Job.from_row(row) for row in rows]
+
+
+def _mark_purged(connection: Connection, ids: list[int]) -> None:
+    connection.execute(update(jobs).where(jobs.c.id.in_(ids)).values(purged=True))
+    connection.execute(delete(commands).where(commands.c.job_id.in_(ids)))
+
+
+def _with_old_records(connection: Connection, before: float) -> list[int]:
+    query = select(jobs.c.id).where(jobs.c.purged, jobs.c.changed < before)
+    return list(connection.scalars(query.limit(JOBS_PER_STEP)))
+
+
+def _forget(connection: Connection, ids: list[int]) -> None:
+    connection.execute(delete(jobs).where(jobs.c.id.in_(ids)))
+    connection.execute(delete(tallies).where(tallies.c.unfinished == 0))
+
+
+def _suffixes_in_use(connection: Connection, suffixes: set[str]) -> set[str]:
+    query = select(jobs.c.sandbox_suffix).where(jobs.c.sandbox_suffix.in_(suffixes), ~jobs.c.purged)
+    return set(connection.scalars(query))

@@ -1,0 +1,50 @@
+"""The files that come with a submission. They make up the directory that the job runs in."""
+
+import os
+from pathlib import PurePosixPath
+from typing import BinaryIO
+
+from gridmodel.errors import BadInput
+from gridmodel.jobspec import JobSpec
+from jobmanager.sandbox.sandbox import Sandbox
+
+WORK = "work"
+MAX_DEPTH = 16
+_LONGEST_NAME = 255
+
+
+class Uploads:
+    def __init__(self, sandbox: Sandbox, suffix: str) -> None:
+        self.sandbox = sandbox
+        self.suffix = suffix
+        self.names: list[str] = []
+
+    def create(self, name: str) -> BinaryIO:
+        path = work_path(name)
+        try:
+            self.sandbox.create()
+            for directory in reversed(path.parents[:-1]):
+                self.sandbox.make_directory(str(directory))
+            # Any of them may be the program.
+            file = self.sandbox.open(str(path), os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o700)
+        except (FileExistsError, NotADirectoryError):
+            raise BadInput(f"two input files are named {name!r}") from None
+        self.names.append(str(path.relative_to(WORK)))
+        return file
+
+    def working_there(self, spec: JobSpec) -> JobSpec:
+        """The spec, with its relative paths starting among these files."""
+        place = {"origin": str(self.sandbox.path / WORK), "directory": spec.directory or "."}
+        return spec.model_copy(update=place)
+
+
+def work_path(name: str) -> PurePosixPath:
+    """Where in the sandbox a client's file name leads, provided that it stays inside."""
+    path = PurePosixPath(name)
+    if path.is_absolute() or ".." in path.parts or not path.parts or not name.isprintable():
+        raise BadInput(f"{name!r} is not a file name inside the job's directory")
+    if len(path.parts) > MAX_DEPTH or any(
+        len(each.encode()) > _LONGEST_NAME for each in path.parts
+    ):
+        raise BadInput(f"the file name {name[:60]!r} is too long or too deep")
+    return WORK / path
