@@ -57,6 +57,11 @@ class Ending(NamedTuple):
     name: str
     attributes: Attributes
 
+    @property
+    def has_run(self) -> bool:
+        """For a task that never ran, or that it has forgotten, OpenPBS shows the array's status."""
+        return "exec_host" in self.attributes
+
 
 def outcome(ending: Ending, title: str, codes: Codes) -> BatchOutcome:
     job = ending.attributes
@@ -66,8 +71,8 @@ def outcome(ending: Ending, title: str, codes: Codes) -> BatchOutcome:
         reason = f"{title} killed the job for exceeding its {limit} limit"
         return BatchOutcome(ending.batch_id, None, Cause.OVER_LIMIT, reason)
 
-    if status is None:
-        reason = f"the job was deleted from {title} with no exit status"
+    if status is None or (status >= 0 and not ending.has_run):
+        reason = f"the job has left {title}, which knows of no run of it"
     elif status < 0:
         meaning = codes.failures.get(status, "see its server's log")
         reason = f"{title} failed the job with code {status}: {meaning}"
@@ -88,4 +93,5 @@ def _cpu_limit(job: Attributes, status: int) -> str | None:
     """The kernel enforces this limit before PBS notices, so it shows only as a signal."""
     limit = values.time_limit(job.get("Resource_List.cput"))
     used = values.time_limit(job.get("resources_used.cput"))
-    return "CPU time" if _is_kill(status) and limit and used and used >= limit else None
+    # The time used is rounded down.
+    return "CPU time" if _is_kill(status) and limit and used and used + 1 >= limit else None

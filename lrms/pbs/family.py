@@ -86,8 +86,9 @@ class PBSFamily(Backend[Options]):
         # The server may have forgotten some of an array's tasks.
         settled = {each.name for each in remembered if "[" not in each.batch_id}
         logged = lines_naming(self, set(tags) - settled, accounting.read_ending)
+        best_last = sorted((*logged, *remembered), key=lambda each: each.has_run)
         outcomes: dict[str, list[BatchOutcome]] = {}
-        for ending in {each.batch_id: each for each in (*logged, *remembered)}.values():
+        for ending in {each.batch_id: each for each in best_last}.values():
             outcomes.setdefault(ending.name, []).append(outcome(ending, self.title, self.codes))
         return outcomes
 

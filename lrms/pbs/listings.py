@@ -23,7 +23,7 @@ _TAG = re.compile(r"<(/?)([\w.-]+)>([^<]*)")
 
 
 def read_text(listing: BinaryIO, heading: str = "") -> Iterator[Attributes]:
-    """Entries that have a heading, indented `key = value` lines, and then a blank line."""
+    """Entries that have a heading and indented `key = value` lines, which may go on after a tab."""
     entry: Attributes = {}
     key, line = NAME, "\n"
     for raw in listing:
@@ -39,7 +39,7 @@ def read_text(listing: BinaryIO, heading: str = "") -> Iterator[Attributes]:
             key, entry = NAME, {NAME: line.removeprefix(heading).strip()}
         elif line.strip() and not entry:
             raise TryLater(f"this is not a PBS listing: {one_line(raw)}")
-    if line != "\n":
+    if not line.endswith("\n"):
         raise TryLater("the PBS listing was cut short")
     if entry:
         yield entry

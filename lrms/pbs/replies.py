@@ -32,7 +32,9 @@ _CAUSES = {
     "Invalid Account": Cause.UNKNOWN_PROJECT,
 }
 
-_GONE = re.compile(r"Unknown Job Id|nonexistent job id|Job has finished|job - COMPLETE")
+_GONE = re.compile(
+    r"Unknown Job Id|nonexistent job id|Job has finished|finished array subjob|job - COMPLETE"
+)
 _NO_NODES = "Server has no node list"
 # A job can be deleted in every state but those at its end.
 _ENDING = re.compile(r"invalid for state of job|already in exit state")

@@ -1,0 +1,120 @@
+import json
+from contextlib import suppress
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from gridmodel.batchrecord import BatchRecord
+from lrms.pbs import values
+from lrms.pbs.accounting import read_record
+from templates.units import clock_time
+from tests.lrms.pbs.recordings import OPENPBS
+from tests.outside import outside_sample
+
+LINES = (OPENPBS / "accounting.log").read_text().splitlines()
+LINE = next(line for line in LINES if ";E;1.vm;" in line)
+FIELDS = {
+    "job_id": "batch_id",
+    "wall": "wall_seconds",
+    "cpu": "cpu_seconds",
+    "memory_real": "real_memory_kb",
+    "memory_virtual": "virtual_memory_kb",
+}
+
+
+def records_in(sample):
+    return [read_record(line) for line in outside_sample(sample).read_text().splitlines()]
+
+
+def test_each_sample_gives_its_right_values():
+    expected = json.loads(outside_sample("accounting/pbs/expected.json").read_text())
+    truths = [
+        (each["apel"] if isinstance(each["apel"], dict) else {}) | each.get("right", {})
+        for each in expected
+    ]
+
+    for record, truth in zip(records_in("accounting/pbs/accounting"), truths, strict=True):
+        if truth == {"job": False}:
+            assert record is None
+        else:
+            assert {key: getattr(record, FIELDS.get(key, key)) for key in truth} == truth
+
+
+def test_each_release_of_torque():
+    usage = [each[10:13] for each in records_in("torque/accounting.log")]
+    assert usage == [
+        (69784, 65724, 1),
+        (0, 0, 8),
+        (12767, 12722, 1),
+        (12767, 12722, 1),
+        (12144, 46899, 4),
+        (56, 9, 1),
+    ]
+
+
+def test_the_stray_bytes_that_openpbs_may_log_for_a_suspension():
+    assert read_record(b"12/25/2026 13:09:09;z;10.vm;#\x7f\xf2'".decode(errors="replace")) is None
+
+
+def test_openpbs_logs_each_run_and_no_array_as_a_job():
+    records = {(each.batch_id, each.task): each for each in filter(None, map(read_record, LINES))}
+
+    assert len(records) == sum(";E;" in line and "[]" not in line for line in LINES)
+    assert records["20[].vm", 3] == BatchRecord(
+        *("20[].vm", 3, "gce_arr", "grid01", "grid01", "short", "vm"),
+        *(1798198129, 1798198130, 1798198176, 44, 0, 1, 1, 5804, 9032),
+    )
+    assert records["1.vm", None].processors == 2
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "field", "value"),
+    [
+        ("jobname=gce_ok", "jobname=a;b", "name", "a;b"),
+        ('"acct1"', '"a user=x end=1"', "user", "grid01"),
+        ("jobname=gce_ok", "jobname='a \"b\" c'", "name", 'a "b" c'),
+        ("jobname=gce_ok", "jobname=a user=x", "user", "grid01"),
+        ("jobname=gce_ok", "jobname=a resources_used.cput=9", "cpu_seconds", 0),
+        ("vm/0*2", "a/0-1,5,11", "processors", 4),
+        ("vm/0*2", "a/0+a/1+b/0", "nodes", 2),
+        ("vm/0*2", "a/4 total_execution_slots=4", "processors", 4),
+        ("used.cput=00:00:00", "used.cput=700000:00:00", "cpu_seconds", 2_520_000_000),
+        ("used.mem=0kb", "used.mem=3tb", "real_memory_kb", 3 * 2**30),
+        (" resources_used.mem=0kb", "", "real_memory_kb", None),
+        ("run_count=1", "run_count=1\r\n", "end", 1798198128),
+    ],
+)
+def test_variants(old, new, field, value):
+    assert old in LINE
+    assert getattr(read_record(LINE.replace(old, new)), field) == value
+
+
+def test_a_job_that_never_started_is_no_run():
+    assert read_record(LINE.replace("start=1798198127", "start=0")) is None
+
+
+@pytest.mark.parametrize(
+    ("line", "words"),
+    [
+        ("all.q:host:group", "between semicolons"),
+        (LINE[:200], "'end' is missing"),
+        (LINE.replace("used.cput=00:00:00", "used.cput=soon"), "'soon' is not a duration"),
+        (LINE.replace("used.mem=0kb", "used.mem=lots"), "'lots' is not a size"),
+    ],
+)
+def test_a_bad_line_says_why(line, words):
+    with pytest.raises(ValueError, match=words):
+        read_record(line)
+
+
+@given(st.integers(0, len(LINE)), st.text(max_size=8))
+def test_damage_raises_nothing_but_value_error(position, text):
+    with suppress(ValueError):
+        record = read_record(LINE[:position] + text + LINE[position + 1 :])
+        assert record is None or record.start
+
+
+@given(st.integers(0, 2**31))
+def test_a_duration_survives_being_written_and_read(seconds):
+    assert values.seconds(clock_time(seconds)) == values.seconds(str(seconds)) == seconds
