@@ -15,7 +15,7 @@ BDII_PORT = 2170
 UNLIMITED = 2147483647
 UNKNOWN_LIMIT = 999999999
 
-_CE_CLASSES: list[Value] = [
+_CE_CLASSES = [
     "GlueCETop",
     "GlueCE",
     "GlueCEAccessControlBase",

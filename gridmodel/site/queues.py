@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 from typing import Annotated
 
-from pydantic import StringConstraints
+from pydantic import AfterValidator, StringConstraints
 
 from gridmodel.fqan import FQAN
 from gridmodel.jobspec import BatchName, Count, Frozen, ResourceName, ResourceValue
-from gridmodel.site.values import Duration, Name, Size
+from gridmodel.site.values import AbsolutePath, Duration, Name, Size
 
 VOOrFQAN = Annotated[str, StringConstraints(pattern=r"^(/[\w.-]+)(/[\w.=-]+)*$|^\w[\w.-]*$")]
+ShortFQAN = Annotated[str, AfterValidator(lambda text: FQAN.parse(text).short)]
 
 
 class Limits(Frozen):
@@ -45,3 +46,11 @@ class QueueSettings(Limits):
 class VOSettings(Limits):
     default_queue: BatchName | None = None
     max_jobs_per_user: Count | None = None
+    # The primary Unix groups of its accounts. By default, the one that has its name.
+    groups: tuple[Name, ...] = ()
+    # The FQANs whose jobs are published apart, each with the primary groups of its accounts.
+    views: dict[ShortFQAN, tuple[Name, ...]] = {}
+    # Its software manager lists the installed software here, in files named *.list.
+    tags_directory: AbsolutePath | None = None
+    software_directory: AbsolutePath | None = None
+    default_storage_element: Name | None = None
