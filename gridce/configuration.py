@@ -24,7 +24,16 @@ Model = TypeVar("Model", bound=BaseModel)
 
 
 def load_site(path: Path) -> Site:
-    document = _Document(path)
+    try:
+        with path.open("rb") as file:
+            source = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise BadConfiguration(str(error.strerror), place=Place(str(path))) from None
+    return parse_site(source, str(path))
+
+
+def parse_site(source: bytes, file: str) -> Site:
+    document = _Document(source, file)
     site = document.validated(Site, document.content, ())
     for key, problem in site.dangling_names():
         raise document.mistake(key, problem)
@@ -42,10 +51,10 @@ def load_site(path: Path) -> Site:
 class _Document:
     """A YAML file whose values all stay text, so that YAML cannot read 10:30 as 630."""
 
-    def __init__(self, path: Path) -> None:
-        self._file = str(path)
+    def __init__(self, source: bytes, file: str) -> None:
+        self._file = file
         self._lines: dict[Key, int] = {}
-        root = self._compose(path)
+        root = self._compose(source)
         self.content = {} if root is None or _is_blank(root) else self._plain(root, ())
 
     def validated(self, model: type[Model], content: object, prefix: Key) -> Model:
@@ -64,15 +73,11 @@ class _Document:
             f"{name}: {problem}" if name else problem, place=Place(self._file, line), remedy=remedy
         )
 
-    def _compose(self, path: Path) -> yaml.Node | None:
+    def _compose(self, source: bytes) -> yaml.Node | None:
+        if len(source) > MAX_BYTES:
+            raise self.mistake((), f"the file is larger than {MAX_BYTES} bytes")
         try:
-            with path.open("rb") as file:
-                source = file.read(MAX_BYTES + 1)
-            if len(source) > MAX_BYTES:
-                raise self.mistake((), f"the file is larger than {MAX_BYTES} bytes")
             root: yaml.Node | None = yaml.compose(source, yaml.BaseLoader)
-        except OSError as error:
-            raise BadConfiguration(str(error.strerror), place=Place(self._file)) from None
         except yaml.reader.ReaderError as error:
             line = source.count(b"\n", 0, error.position) + 1
             raise BadConfiguration(

@@ -1,22 +1,21 @@
 """One CE as a command finds it: its home, its configuration and its back ends."""
 
-import os
 from pathlib import Path
 
 from gridce.configuration import load_site
+from gridce.homes import default_home
 from gridhost.runner import LocalRunner, Runner
 from gridmodel.site import Site
 from gridmodel.site.backends import BackendSettings
 from lrms.backend import AnyBackend
 from lrms.registry import backend_class
 
-SYSTEM_HOME = Path("/var/lib/gridce")
 SYSTEM_CONFIGURATION = Path("/etc/gridce/gridce.yaml")
 
 
 class Installation:
     def __init__(self, home: Path | None, config: Path | None, lrms: str | None) -> None:
-        self.home = (home or _default_home()).absolute()
+        self.home = (home or default_home()).absolute()
         usual = (self.home / "gridce.yaml", SYSTEM_CONFIGURATION)
         self.config = config or next((path for path in usual if path.exists()), None)
         self._lrms = lrms.lower() if lrms else None
@@ -42,10 +41,6 @@ class Installation:
         settings = self.site.backends[name]
         state_directory = self.home / "backends" / name
         return backend_class(settings.lrms)(settings, runner or LocalRunner(), state_directory)
-
-
-def _default_home() -> Path:
-    return SYSTEM_HOME if os.geteuid() == 0 else Path.home() / ".gridce"
 
 
 def _with_default_backend(site: Site, lrms: str) -> Site:

@@ -2,6 +2,8 @@
 
 import os
 import pwd
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -22,4 +24,34 @@ def own_account() -> Account:
         entry = pwd.getpwuid(uid)
     except KeyError:
         raise BadConfiguration(f"user id {uid} has no account on this host") from None
+    return named_account(entry.pw_name)
+
+
+def named_account(name: str) -> Account:
+    try:
+        entry = pwd.getpwnam(name)
+    except KeyError:
+        raise BadConfiguration(f"there is no account {name!r} on this host") from None
     return Account(entry.pw_name, entry.pw_uid, entry.pw_gid, Path(entry.pw_dir))
+
+
+def become(account: Account) -> None:
+    """Give up root's rights for good."""
+    os.initgroups(account.name, account.gid)
+    os.setresgid(account.gid, account.gid, account.gid)
+    os.setresuid(account.uid, account.uid, account.uid)
+
+
+@contextmanager
+def acting_as(account: Account) -> Iterator[None]:
+    """Have, as root, only the account's rights inside the block. It affects every thread."""
+    groups, gid = os.getgroups(), os.getegid()
+    try:
+        os.initgroups(account.name, account.gid)
+        os.setegid(account.gid)
+        os.seteuid(account.uid)
+        yield
+    finally:
+        os.seteuid(0)
+        os.setegid(gid)
+        os.setgroups(groups)

@@ -1,11 +1,13 @@
 """The installed back ends, found through the `gridce.backends` entry points."""
 
+from functools import cache
 from importlib.metadata import entry_points
 
 from gridmodel.errors import BadConfiguration
 from lrms.backend import AnyBackend
 
 
+@cache
 def backend_class(lrms: str) -> type[AnyBackend]:
     installed = entry_points(group="gridce.backends")
     if lrms not in installed.names:
@@ -15,3 +17,7 @@ def backend_class(lrms: str) -> type[AnyBackend]:
         )
     found: type[AnyBackend] = installed[lrms].load()
     return found
+
+
+def installed_backends() -> list[type[AnyBackend]]:
+    return [backend_class(name) for name in entry_points(group="gridce.backends").names]

@@ -77,6 +77,12 @@ def render_script(template: str | Path, **values: object) -> bytes:
     return _template(template).render(values).encode(errors="surrogateescape")
 
 
+def load_templates(others: Iterable[str | Path] = ()) -> None:
+    """Compile every template now, for a process that is about to lose the right to read them."""
+    for template in (*_environment().list_templates(), *others):
+        _template(template)
+
+
 @cache
 def _template(template: str | Path) -> Template:
     if isinstance(template, Path):

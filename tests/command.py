@@ -12,6 +12,7 @@ class Gridce:
     def __init__(self, directory):
         self.directory = directory
         self.home = directory / "home"
+        self.environment = {}
         self.home.mkdir()
         self.configure()
 
@@ -30,7 +31,7 @@ class Gridce:
         return subprocess.Popen(
             [sys.executable, "-I", "-m", "gridce", *map(str, arguments)],
             cwd=self.directory,
-            env=os.environ | {"GRIDCE_HOME": str(self.home)},
+            env=os.environ | {"GRIDCE_HOME": str(self.home)} | self.environment,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,

@@ -17,6 +17,7 @@ COMMANDS = {
     "translate": ("translate", "Print a job's wrapper script, or its JobSpec."),
     "rsl": ("rsl", "Print the evaluated tree of an RSL file as JSON."),
     "testgrid": ("testgrid", "Write a throw-away CA, credentials and configuration."),
+    "serve": ("serve", "Run the CE."),
     "info": ("info", "Publish the state of the queues."),
     "account": ("account", "Join batch logs with grid records, report, and publish to APEL."),
 }

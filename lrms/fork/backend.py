@@ -38,6 +38,8 @@ _VERDICTS = {
 }
 _NICEST = 19
 
+_SOURCE = files("lrms.fork").joinpath("queue.sh").read_bytes()
+
 # The package may be unreadable to a job's account, and running shells keep reading the old copy.
 _INSTALL = """
 umask 022 && mkdir -p "$1" && cd "$1" && mkdir -p -m 1777 jobs running accounting &&
@@ -145,9 +147,8 @@ class Fork(Backend[ForkOptions]):
 
     @cached_property
     def _script(self) -> str:
-        source = files("lrms.fork").joinpath("queue.sh").read_bytes()
         reply = self.runner.run(
-            Command(["sh", "-c", _INSTALL, "install", str(self.state_directory)], stdin=source)
+            Command(["sh", "-c", _INSTALL, "install", str(self.state_directory)], stdin=_SOURCE)
         )
         if reply.status:
             raise BadConfiguration(

@@ -18,8 +18,9 @@ BINARIES = Path("/usr/lib/gridengine")
 class Cell:
     """One host with the queue all.q (8 slots) and the parallel environment smp."""
 
-    def __init__(self, root):
+    def __init__(self, root, prefix=()):
         self.root = root
+        self.prefix = prefix
         self.port = free_ports(2)
         self.accounting = root / "default/common/accounting"
         self.environment = {
@@ -32,7 +33,9 @@ class Cell:
 
     def run(self, *argv, check=True, stdin=""):
         environment = os.environ | self.environment
-        done = subprocess.run(argv, env=environment, input=stdin, capture_output=True, text=True)
+        done = subprocess.run(
+            [*self.prefix, *argv], env=environment, input=stdin, capture_output=True, text=True
+        )
         assert not check or done.returncode == 0, done.stdout + done.stderr
         return done.stdout
 
@@ -69,11 +72,12 @@ class Cell:
 
 
 @contextmanager
-def private_cell():
+def private_cell(prefix=()):
+    """`prefix` is put before every command, as to enter a namespace."""
     installed = all((BINARIES / name).exists() for name in ("sge_qmaster", "sge_execd", "qsub"))
     require(installed, "Grid Engine (gridengine-master, gridengine-exec, gridengine-client)")
     with public_directory() as directory:
-        cell = Cell(directory / "cell")
+        cell = Cell(directory / "cell", prefix)
         cell.run(SERVICES / "sge-cell", "start", cell.root, str(cell.port))
         try:
             yield cell

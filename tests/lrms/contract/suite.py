@@ -215,7 +215,9 @@ class Contract:
         def logged():
             log = backend.accounting_log()
             files = log.iterdir() if log.is_dir() else [log]
-            lines = (line for file in files for line in file.read_text().splitlines())
+            lines = (
+                line for file in files for line in file.read_text(errors="replace").split("\n")
+            )
             records = filter(None, map(backend.read_accounting, lines))
             return [record for record in records if record.batch_id == job.id]
 

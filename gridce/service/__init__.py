@@ -1,0 +1,1 @@
+"""`gridce serve`: the engine and its doors, wired together."""

@@ -1,0 +1,127 @@
+"""What the service can do beyond its own account, and how a service started by root leaves root."""
+
+import os
+import socket
+import subprocess
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+from gridce.installation import Installation
+from gridce.service.preload import preload
+from gridce.service.rules import read_host_credential, read_roots_file
+from gridhost import gridmapdir
+from gridhost.access import FileAccess, OwnFiles
+from gridhost.accounts import Account, become, named_account
+from gridhost.database import Database
+from gridhost.files import make_directory
+from gridhost.privileged import Line, PrivilegedFiles, PrivilegedRunner
+from gridhost.runner import LocalRunner, Runner
+from gridmodel.errors import BadConfiguration, Place
+from jobmanager.store.tables import SCHEMA
+
+# What earlier commands of root's may have left in the home, and the service must be able to write.
+_STATE = (
+    "*.db",
+    "*.db-*",
+    "*.lock",
+    "bans",
+    "jobs",
+    "doorbells",
+    "engines",
+    "gridinfo",
+    "gridinfo/*",
+    "backends",
+    "backends/*",
+)
+
+
+class Powers(NamedTuple):
+    runner: Runner
+    files: FileAccess
+    take_lease: Callable[[str, str], str]
+    # The certificate and its key, as PEM.
+    host_credential: Callable[[], tuple[str, str]]
+    # Only for a service that root started.
+    line: Line | None = None
+
+
+def own_powers(installation: Installation) -> Powers:
+    """Those of an ordinary account, which runs every job itself."""
+    return Powers(
+        LocalRunner(),
+        OwnFiles(),
+        lambda pool, lease: gridmapdir.take_lease(
+            installation.site.identity.gridmapdir, pool, lease
+        ),
+        lambda: read_host_credential(installation.site.identity),
+    )
+
+
+def leave_root(installation: Installation) -> Powers:
+    """Start the privileged process, and become the service's account for good."""
+    account = _service_account(installation)
+    line = _start_privileged_process(installation.config)
+    _hand_over(installation.home, account)
+    # Migrations and modules may lie where only root can read.
+    Database(installation.home / "jobs.db", SCHEMA).close()
+    preload()
+    os.chdir("/")
+    become(account)
+    _check_reach(installation, account)
+    return Powers(
+        PrivilegedRunner(line),
+        PrivilegedFiles(line),
+        lambda pool, lease: line.ask("take_lease", pool=pool, lease=lease),
+        lambda: line.ask("host_credential"),
+        line,
+    )
+
+
+def _service_account(installation: Installation) -> Account:
+    name = installation.site.service.account
+    remedy = f"create it with `useradd --system {name}`, or set service.account"
+    try:
+        account = named_account(name)
+    except BadConfiguration:
+        problem = f"the service does not run as root, and its account {name!r} does not exist"
+        raise BadConfiguration(problem, remedy=remedy) from None
+    if account.uid == 0:
+        raise BadConfiguration("service.account must not be root", remedy="name another account")
+    return account
+
+
+def _start_privileged_process(config: Path | None) -> Line:
+    if config:
+        read_roots_file(config)
+    ours, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
+    with theirs:
+        arguments = [str(theirs.fileno()), *([str(config)] if config else [])]
+        # A fresh interpreter holds a fraction of the memory that a fork of this one would.
+        subprocess.Popen(
+            [sys.executable, "-I", "-m", "gridce.service.rules", *arguments],
+            stdin=subprocess.DEVNULL,
+            pass_fds=[theirs.fileno()],
+            cwd="/",
+        )
+    return Line(ours)
+
+
+def _hand_over(home: Path, account: Account) -> None:
+    # Once the home is the account's, root must not follow the links that it could plant there.
+    if make_directory(home).stat().st_uid != 0:
+        return
+    for path in (*(path for pattern in _STATE for path in home.glob(pattern)), home):
+        os.chown(path, account.uid, account.gid, follow_symlinks=path == home)
+    home.chmod(home.stat().st_mode | 0o011)  # job accounts go through it to their sandboxes
+
+
+def _check_reach(installation: Installation, account: Account) -> None:
+    for path, access in ((installation.home, os.W_OK), (installation.config, os.R_OK)):
+        if path and not os.access(path, access):
+            raise BadConfiguration(
+                f"the service's account, {account.name}, cannot use this",
+                place=Place(str(path)),
+                remedy="give it access, also to the directories on the way",
+            )

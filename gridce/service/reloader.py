@@ -1,0 +1,116 @@
+"""Noticing changed files. A bad replacement is reported, and the old content stays in use."""
+
+import asyncio
+import logging
+from collections.abc import Callable
+from typing import NamedTuple
+
+from gridce.installation import Installation
+from gridce.service.powers import Powers
+from gridmodel.errors import BadConfiguration, GridceError, Place
+from gridmodel.site import Site
+from jobmanager.engine.chore import Chore
+from jobmanager.engine.engine import Engine
+from jobmanager.identity.authority import Authority
+from jobmanager.identity.certificates import pem_expiry
+from jobmanager.identity.tls import ServerTls
+from lrms.backend import AnyBackend
+
+_NEED_A_RESTART = ("listen", "port", "gram_port", "account", "idle_timeout")
+
+log = logging.getLogger(__name__)
+
+
+class HostCredential(NamedTuple):
+    certificate: bytes
+    key: bytes
+    expires: float
+
+
+class Reloader(Chore):
+    """Holds the host's credential, and the TLS context made from it. Both are None without one."""
+
+    def __init__(
+        self, installation: Installation, powers: Powers, engine: Engine, authority: Authority
+    ) -> None:
+        super().__init__("reloading", interval=2)
+        self._installation = installation
+        self._powers = powers
+        self._engine = engine
+        self._authority = authority
+        self._config_stamp = self._stamp()
+        # By what could not be reloaded, the reason.
+        self.problems: dict[str, str] = {}
+        self.credential: HostCredential | None = None
+        self.tls: ServerTls | None = None
+        identity = installation.site.identity
+        if "host_certificate" in identity.model_fields_set or identity.host_certificate.exists():
+            self.credential = self._read_credential()
+            self.tls = ServerTls(self.credential.certificate, self.credential.key, authority.trust)
+
+    async def step(self) -> None:
+        if (stamp := self._stamp()) != self._config_stamp:
+            self._config_stamp = stamp
+            if await self._try("configuration", self._reload_site):
+                site = self._installation.site
+                self._engine.configure(site, backends_of(self._installation, self._powers))
+                log.info("reloaded the configuration")
+        for problem in await asyncio.to_thread(self._authority.refresh):
+            log.error("%s; its earlier content stays in use", problem)
+        await self._try("host certificate", self._reload_tls)
+
+    async def _try(self, what: str, reload: Callable[[], None]) -> bool:
+        try:
+            await asyncio.to_thread(reload)
+        except GridceError as error:
+            if self.problems.get(what) != str(error):
+                log.error("the old %s stays in use: %s", what, error)
+            self.problems[what] = str(error)
+            return False
+        self.problems.pop(what, None)
+        return True
+
+    def _reload_site(self) -> None:
+        site = self._installation.read_site()
+        self._authority.configure(site.identity)
+        self._installation.site = _with_the_old_listeners(site, self._installation.site)
+
+    def _reload_tls(self) -> None:
+        if not (self.tls and self.credential):
+            return
+        try:
+            new = self._read_credential()
+            if self.tls.update(new.certificate, new.key, self._authority.trust):
+                log.info("reloaded the host certificate and the CAs")
+            self.credential = new
+        except GridceError:
+            # New CAs must not wait for a good certificate.
+            self.tls.update(self.credential.certificate, self.credential.key, self._authority.trust)
+            raise
+
+    def _read_credential(self) -> HostCredential:
+        try:
+            certificate, key = (each.encode() for each in self._powers.host_credential())
+        except OSError as error:
+            raise BadConfiguration(str(error.strerror), place=Place(error.filename)) from None
+        file = str(self._installation.site.identity.host_certificate)
+        return HostCredential(certificate, key, pem_expiry(certificate, file))
+
+    def _stamp(self) -> object:
+        try:
+            status = self._installation.config.stat() if self._installation.config else None
+        except OSError as error:
+            return error.errno
+        return status and (status.st_ino, status.st_ctime_ns, status.st_size)
+
+
+def backends_of(installation: Installation, powers: Powers) -> dict[str, AnyBackend]:
+    return {name: installation.backend(name, powers.runner) for name in installation.site.backends}
+
+
+def _with_the_old_listeners(new: Site, old: Site) -> Site:
+    kept = {name: getattr(old.service, name) for name in _NEED_A_RESTART}
+    for name, value in kept.items():
+        if getattr(new.service, name) != value:
+            log.warning("service.%s changes only at a restart", name)
+    return new.model_copy(update={"service": new.service.model_copy(update=kept)})

@@ -1,0 +1,90 @@
+"""What root's configuration lets the privileged process do. As a program, it is that process."""
+
+import os
+import socket
+import stat
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+from gridce.configuration import MAX_BYTES, parse_site
+from gridhost import gridmapdir
+from gridhost.accounts import Account, named_account
+from gridhost.keeper import Keeper
+from gridmodel.errors import BadConfiguration, GridceError, Place
+from gridmodel.site import Site
+from gridmodel.site.identity import IdentitySettings
+from jobmanager.identity.accounts import groups_of, job_accounts, read_maps, why_unfit
+from jobmanager.identity.watched import WatchedFiles
+
+
+class RootsRules:
+    """Reads the files for itself, so that a service which is taken over cannot widen them."""
+
+    def __init__(self, config: Path | None) -> None:
+        self._config = config
+        self._files = WatchedFiles()
+        self._source = b""
+        self._site = Site()
+        self._read()
+        self._service_account = self._site.service.account
+        # An account that leaves the maps keeps its running jobs, which must still be followed.
+        self._granted: dict[str, Account] = {}
+
+    def account(self, name: str) -> Account:
+        if name not in self._granted:
+            self._reread()
+            fault = why_unfit(name, self._site.identity, self._service_account)
+            if fault or not self._accounts.allows(name, groups_of(name)):
+                fault = fault or "is not one that the configuration maps anybody to"
+                raise BadConfiguration(f"the account {name} {fault}")
+            self._granted[name] = named_account(name)
+        return self._granted[name]
+
+    def take_lease(self, pool: str, lease: str) -> str:
+        self._reread()
+        if pool not in self._accounts.pools:
+            raise BadConfiguration(f"the configuration names no pool {pool}")
+        return gridmapdir.take_lease(self._site.identity.gridmapdir, pool, lease)
+
+    def host_credential(self) -> tuple[str, str]:
+        self._reread()
+        return read_host_credential(self._site.identity)
+
+    def _reread(self) -> None:
+        with suppress(GridceError, OSError):  # the service reports it, and the old rules stand
+            self._read()
+
+    def _read(self) -> None:
+        source = read_roots_file(self._config) if self._config else b""
+        site = self._site if source == self._source else parse_site(source, str(self._config))
+        version = self._files.version
+        with self._files.rereading():
+            maps = read_maps(site.identity, self._files)
+        if site is not self._site or version != self._files.version or not source:
+            self._accounts = job_accounts(site.identity, *maps)
+        self._source, self._site = source, site
+
+
+def read_roots_file(path: Path) -> bytes:
+    with path.open("rb") as file:
+        status = os.fstat(file.fileno())
+        if status.st_uid != 0 or status.st_mode & (stat.S_IWGRP | stat.S_IWOTH):
+            raise BadConfiguration(
+                "this file says which accounts root may act as, so only root may write to it",
+                place=Place(str(path)),
+                remedy="chown root and chmod go-w it",
+            )
+        return file.read(MAX_BYTES + 1)
+
+
+def read_host_credential(settings: IdentitySettings) -> tuple[str, str]:
+    """The certificate and its key, as PEM."""
+    certificate, key = settings.host_certificate, settings.host_key
+    return certificate.read_text(errors="replace"), key.read_text(errors="replace")
+
+
+if __name__ == "__main__":
+    _, descriptor, *configuration = sys.argv
+    rules = RootsRules(Path(configuration[0]) if configuration else None)
+    Keeper(rules).serve(socket.socket(fileno=int(descriptor)))

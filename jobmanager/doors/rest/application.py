@@ -1,0 +1,56 @@
+"""The REST API as an aiohttp application."""
+
+import logging
+from collections.abc import Sequence
+
+from aiohttp import web
+from aiohttp.typedefs import Handler
+
+from jobmanager.doors.rest import jobs, openapi, streams, submission
+from jobmanager.doors.rest.access import AUTHORITY, DESK, Access, Route, Routes, admit
+from jobmanager.doors.rest.failures import described, failure_reply
+from jobmanager.engine.desk import Desk
+from jobmanager.identity.authority import Authority
+
+ROUTES = web.AppKey("routes", list[Route])
+
+log = logging.getLogger(__name__)
+routes = Routes()
+
+
+def rest_application(desk: Desk, authority: Authority, others: Sequence[Route]) -> web.Application:
+    application = web.Application(middlewares=[_answer_failures])
+    application[DESK], application[AUTHORITY] = desk, authority
+    application[ROUTES] = [*submission.routes, *jobs.routes, *streams.routes, *routes, *others]
+    for route in application[ROUTES]:
+        application.router.add_route(route.method, route.path, _guarded(route))
+    return application
+
+
+@routes.add("GET", "/api/v1/openapi.json", Access.ANYBODY, reply="application/json")
+async def describe(request: web.Request) -> web.Response:
+    """This document."""
+    return web.json_response(openapi.document(request.app[ROUTES]))
+
+
+def _guarded(route: Route) -> Handler:
+    async def guarded(request: web.Request) -> web.StreamResponse:
+        await admit(request, route.access)
+        return await route.handler(request)
+
+    return guarded
+
+
+@web.middleware
+async def _answer_failures(request: web.Request, handler: Handler) -> web.StreamResponse:
+    try:
+        reply = await handler(request)
+    except ConnectionError:
+        if request.transport:
+            request.transport.abort()
+        return web.Response()
+    except Exception as error:
+        return failure_reply(request, error)
+    if log.isEnabledFor(logging.DEBUG):
+        log.debug("%s: %d", described(request), reply.status)
+    return reply

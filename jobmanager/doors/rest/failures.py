@@ -1,0 +1,74 @@
+"""Errors as HTTP replies. The client is told what it can act on, and the log everything."""
+
+import logging
+
+from aiohttp import web
+
+from gridmodel.caller import AccessError, NotAllowed, NotAuthenticated
+from gridmodel.errors import BadInput, Conflict, GridceError, NotFound, OutcomeUnknown, TryLater
+from jobmanager.doors.rest.access import CALLER, peer_uid
+from jobmanager.doors.rest.bodies import Failure
+from jobmanager.languages.rsl.codes import RslError
+
+RETRY_AFTER_SECONDS = 30
+
+log = logging.getLogger(__name__)
+
+
+class TooLarge(BadInput):
+    """A request is past one of the stated limits."""
+
+
+class TooSlow(BadInput):
+    """A client stopped sending in the middle of a request."""
+
+
+# The first that fits wins.
+_KINDS: tuple[tuple[type[GridceError], int, str], ...] = (
+    (NotAuthenticated, 401, "not-authenticated"),
+    (NotAllowed, 403, "not-allowed"),
+    (NotFound, 404, "not-found"),
+    (TooSlow, 408, "bad-input"),
+    (Conflict, 409, "conflict"),
+    (TooLarge, 413, "bad-input"),
+    (BadInput, 400, "bad-input"),
+    (TryLater, 503, "try-later"),
+    (OutcomeUnknown, 503, "try-later"),
+    (GridceError, 500, "internal"),
+)
+_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": str(RETRY_AFTER_SECONDS)}}
+
+
+def as_failure(error: GridceError) -> Failure:
+    status, kind = next((status, kind) for each, status, kind in _KINDS if isinstance(error, each))
+    code = error.code if isinstance(error, RslError) else None
+    return Failure(status=status, kind=kind, message=str(error), gram_code=code)
+
+
+def failure_reply(request: web.Request, error: Exception) -> web.Response:
+    if isinstance(error, web.HTTPException):
+        kind = "not-found" if error.status == web.HTTPNotFound.status_code else "bad-input"
+        message = f"{request.method} {request.path}: {error.reason}"
+        failure = Failure(status=error.status, kind=kind, message=message)
+    elif isinstance(error, GridceError):
+        failure = as_failure(error)
+        detail = f" ({error.detail})" if isinstance(error, AccessError) and error.detail else ""
+        level = logging.WARNING if failure.status in (401, 403, 500) else logging.INFO
+        log.log(level, "%s refused: %s%s", described(request), error, detail)
+    else:
+        log.error("%s failed", described(request), exc_info=error)
+        failure = as_failure(GridceError("the CE failed; its log has the details"))
+    reply = web.json_response(
+        text=failure.model_dump_json(), status=failure.status, headers=_HEADERS.get(failure.status)
+    )
+    if request.can_read_body:
+        reply.force_close()
+    return reply
+
+
+def described(request: web.Request) -> str:
+    """A request, for the log. Its query and headers may hold secrets, so they are left out."""
+    job = request.match_info.get("id")
+    peer = request.remote or f"uid:{peer_uid(request)}"
+    who = f" owner={request[CALLER].owner!r}" if CALLER in request else ""
+    return f"{f'job={job} ' if job else ''}peer={peer}{who} {request.method} {request.path}"

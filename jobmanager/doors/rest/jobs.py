@@ -1,0 +1,124 @@
+"""Looking at jobs and controlling them."""
+
+import logging
+
+from aiohttp import web
+from pydantic import BaseModel
+
+from gridmodel.jobspec import JobSpec
+from gridmodel.states import Action
+from jobmanager.doors.rest import bodies, reading
+from jobmanager.doors.rest.access import CALLER, DESK, Access, Routes
+from jobmanager.doors.rest.bodies import JobView
+from jobmanager.doors.rest.failures import as_failure, described
+from jobmanager.store.search import JobFilter
+
+JOBS = "/api/v1/jobs"
+JOB = JOBS + "/{id:[0-9]{1,10}}"
+
+routes = Routes()
+log = logging.getLogger(__name__)
+
+
+def reply(body: BaseModel, status: int = 200) -> web.Response:
+    return web.json_response(text=body.model_dump_json(), status=status)
+
+
+@routes.add("GET", "/api/v1/whoami", Access.USER, reply=bodies.CallerView)
+async def whoami(request: web.Request) -> web.Response:
+    """Who the CE takes you for."""
+    return reply(bodies.CallerView.of(request[CALLER]))
+
+
+@routes.add("GET", JOBS, Access.USER, query=JobFilter, reply=bodies.JobPage)
+async def list_jobs(request: web.Request) -> web.Response:
+    """A page of your jobs, or for an admin everybody's, newest first."""
+    wanted = reading.query(request, JobFilter)
+    jobs = await request.app[DESK].jobs(request[CALLER], wanted)
+    last = jobs[-1].id if len(jobs) == wanted.limit else None
+    return reply(bodies.JobPage.of({"jobs": jobs, "next": last}))
+
+
+@routes.add("GET", JOB, Access.USER, reply=JobView)
+async def status(request: web.Request) -> web.Response:
+    """One job, as stored. The batch system is not asked."""
+    return reply(JobView.of(await request.app[DESK].job(request[CALLER], reading.job_id(request))))
+
+
+@routes.add("GET", JOB + "/spec", Access.USER, reply=JobSpec)
+async def spec(request: web.Request) -> web.Response:
+    """What the job asked for, with its queue and limits filled in."""
+    return reply(await request.app[DESK].spec(request[CALLER], reading.job_id(request)))
+
+
+@routes.add("GET", JOB + "/history", Access.USER, reply=bodies.History)
+async def history(request: web.Request) -> web.Response:
+    """Each state that the job has been in, with the time and reason."""
+    events = await request.app[DESK].history(request[CALLER], reading.job_id(request))
+    return reply(bodies.History.of({"events": events}))
+
+
+@routes.add(
+    "POST",
+    JOB + "/{action:" + "|".join(Action) + "}",
+    Access.USER,
+    body=bodies.Reasoned,
+    reply=JobView,
+    status=202,
+)
+async def control_one(request: web.Request) -> web.Response:
+    """Cancel, hold, release, suspend or resume a job.
+
+    The request is stored. The job's state changes when the batch system confirms it.
+    """
+    remark = (await reading.json_body(request, bodies.Reasoned)).reason
+    action, ids = Action(request.match_info["action"]), [reading.job_id(request)]
+    [answer] = await request.app[DESK].control(request[CALLER], ids, action, remark)
+    if answer.refusal:
+        raise answer.refusal
+    return await _stored(request)
+
+
+@routes.add(
+    "POST", JOBS + "/control", Access.USER, body=bodies.Control, reply=bodies.Outcomes, status=202
+)
+async def control_many(request: web.Request) -> web.Response:
+    """Ask the same of many jobs. Each has its own result."""
+    asked = await reading.json_body(request, bodies.Control)
+    answers = await request.app[DESK].control(
+        request[CALLER], asked.ids, asked.action, asked.reason
+    )
+    log.info("%s: %s %d jobs", described(request), asked.action, len(asked.ids))
+    results = [{"id": each, "failure": why and as_failure(why)} for each, why in answers]
+    return reply(bodies.Outcomes.of({"results": results}), 202)
+
+
+@routes.add("PATCH", JOB, Access.USER, body=bodies.Alteration, reply=JobView, status=202)
+async def alter(request: web.Request) -> web.Response:
+    """Change the queue or limits of a job that has not started. It rejoins the end of the queue."""
+    changes = (await reading.json_body(request, bodies.Alteration)).model_dump(exclude_unset=True)
+    await request.app[DESK].alter(request[CALLER], reading.job_id(request), changes)
+    return await _stored(request)
+
+
+@routes.add("GET", JOB + "/explanation", Access.ADMIN, reply=bodies.Explanation)
+async def explain(request: web.Request) -> web.Response:
+    """Ask the batch system why the job has not started."""
+    reason = await request.app[DESK].explain(request[CALLER], reading.job_id(request))
+    return reply(bodies.Explanation(reason=reason))
+
+
+@routes.add("POST", JOB + "/fail", Access.ADMIN, body=bodies.Reasoned, reply=JobView, status=202)
+async def force_failure(request: web.Request) -> web.Response:
+    """End the job as failed now, without waiting for the batch system."""
+    remark = (await reading.json_body(request, bodies.Reasoned)).reason
+    await request.app[DESK].force_failure(request[CALLER], reading.job_id(request), remark)
+    return await _stored(request)
+
+
+async def _stored(request: web.Request) -> web.Response:
+    log.info("%s", described(request))
+    # Whoever may change a job may see the result, even with a token that may not read.
+    caller = request[CALLER]
+    job = await request.app[DESK].job(caller, reading.job_id(request), next(iter(caller.rights)))
+    return reply(JobView.of(job), 202)

@@ -1,0 +1,91 @@
+"""Reading a request within the limits on size and silence."""
+
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable
+from typing import TypeVar, get_origin
+
+from aiohttp import web
+from aiohttp.http_exceptions import HttpProcessingError
+from pydantic import BaseModel, ValidationError
+
+from gridmodel.errors import BadInput
+from jobmanager.doors.rest.access import DESK
+from jobmanager.doors.rest.failures import TooLarge, TooSlow
+from jobmanager.languages.source import MAX_BYTES
+
+CHUNK_BYTES = 2**18
+_SHOWN_ERRORS = 5
+
+Model = TypeVar("Model", bound=BaseModel)
+Result = TypeVar("Result")
+
+
+def job_id(request: web.Request) -> int:
+    return int(request.match_info["id"])
+
+
+def query(request: web.Request, model: type[Model]) -> Model:
+    several = {
+        name for name, each in model.model_fields.items() if get_origin(each.annotation) is tuple
+    }
+    given = request.query
+    values = {name: given.getall(name) if name in several else given[name] for name in given}
+    try:
+        return model.model_validate(values)
+    except ValidationError as error:
+        raise _in_words("the query", error) from None
+
+
+async def json_body(request: web.Request, model: type[Model]) -> Model:
+    return from_json(await body(request) or b"{}", model, "the request")
+
+
+def from_json(content: bytes, model: type[Model], name: str) -> Model:
+    try:
+        return model.model_validate_json(content.removeprefix(b"\xef\xbb\xbf"))
+    except ValidationError as error:
+        raise _in_words(name, error) from None
+
+
+async def body(request: web.Request) -> bytes:
+    refuse_over(request.content_length or 0, MAX_BYTES, "a request")
+    return await whole(request, request.content.read)
+
+
+async def whole(request: web.Request, read: Callable[[int], Awaitable[bytes]]) -> bytes:
+    content = bytearray()
+    async for chunk in chunks(request, read):
+        content += chunk
+        refuse_over(len(content), MAX_BYTES, "a request")
+    return bytes(content)
+
+
+async def chunks(
+    request: web.Request, read: Callable[[int], Awaitable[bytes]]
+) -> AsyncIterator[bytes]:
+    while chunk := await promptly(request, read(CHUNK_BYTES)):
+        yield chunk
+
+
+async def promptly(request: web.Request, reading: Awaitable[Result]) -> Result:
+    seconds = request.app[DESK].site.service.idle_timeout
+    try:
+        async with asyncio.timeout(seconds):
+            return await reading
+    except TimeoutError:
+        raise TooSlow(f"nothing more of the request came for {seconds:g} s") from None
+    except (ValueError, AssertionError, HttpProcessingError, web.RequestPayloadError):
+        raise BadInput("the request's body is malformed or cut short") from None
+
+
+def refuse_over(size: int, limit: int, what: str) -> None:
+    if size > limit:
+        raise TooLarge(f"{what} may have at most {limit} bytes")
+
+
+def _in_words(name: str, error: ValidationError) -> BadInput:
+    found = error.errors(include_input=False)[:_SHOWN_ERRORS]
+    problems = [
+        ": ".join(filter(None, [".".join(map(str, e["loc"]))[:100], e["msg"]])) for e in found
+    ]
+    return BadInput(f"{name}: {'; '.join(problems)}")

@@ -1,0 +1,149 @@
+"""Replies that are sent a piece at a time: a job's files, and its changes of state."""
+
+import asyncio
+import os
+from collections.abc import AsyncIterator
+from typing import BinaryIO
+
+from aiohttp import web
+
+from gridmodel.caller import Right
+from gridmodel.errors import GridceError, NotFound
+from jobmanager.doors.rest import bodies, reading
+from jobmanager.doors.rest.access import CALLER, DESK, Access, Routes, admit
+from jobmanager.doors.rest.jobs import JOB
+from jobmanager.engine.enquiries import require
+from jobmanager.engine.output import follow_output
+from jobmanager.sandbox.uploads import work_path
+from jobmanager.store import search
+
+# How often a quiet stream checks that its client is still there, and still welcome.
+CHECK_SECONDS = 10
+
+_BYTES = "application/octet-stream"
+_EVENTS = "text/event-stream"
+_HEADERS = {"X-Content-Type-Options": "nosniff", "Cache-Control": "no-store"}
+
+routes = Routes()
+
+
+@routes.add(
+    "GET", JOB + "/{stream:stdout|stderr}", Access.USER, query=bodies.OutputOptions, reply=_BYTES
+)
+async def output(request: web.Request) -> web.StreamResponse:
+    """What the job has written so far. Takes a `Range` header, or follows it to the job's end."""
+    desk, caller, job_id = request.app[DESK], request[CALLER], reading.job_id(request)
+    stream, options = request.match_info["stream"], reading.query(request, bodies.OutputOptions)
+    sandbox = await desk.sandbox(caller, job_id)
+    target = getattr(await desk.spec(caller, job_id), stream)
+    if target and "://" not in target and target != f"/dev/{stream}":
+        raise NotFound(f"job {job_id} writes its {stream} to {target}")
+    if options.follow:
+        pieces = follow_output(desk, caller, job_id, stream, options.offset)
+        return await _send_live(request, _BYTES, pieces)
+    try:
+        file = await asyncio.to_thread(sandbox.open, stream)
+    except FileNotFoundError:
+        return web.Response(content_type=_BYTES, headers=_HEADERS)
+    except OSError as error:
+        raise NotFound(f"the {stream} of job {job_id} cannot be read: {error.strerror}") from None
+    return await _send_file(request, file)
+
+
+@routes.add("GET", JOB + "/files/{name:.+}", Access.USER, reply=_BYTES)
+async def work_file(request: web.Request) -> web.StreamResponse:
+    """A file from the directory of a job that came with input files. Takes a `Range` header."""
+    desk, caller, name = request.app[DESK], request[CALLER], request.match_info["name"]
+    job = await desk.job(caller, reading.job_id(request))
+    sandbox = await desk.sandbox(caller, job.array_id or job.id)
+    try:
+        file = await asyncio.to_thread(sandbox.open, str(work_path(name)))
+    except OSError as error:
+        raise NotFound(f"job {job.id} has no readable file {name!r}: {error.strerror}") from None
+    return await _send_file(request, file)
+
+
+@routes.add("GET", "/api/v1/events", Access.USER, query=bodies.EventOptions, reply=_EVENTS)
+async def events(request: web.Request) -> web.StreamResponse:
+    """Server-sent events, one for each change to your jobs. `Last-Event-ID` resumes the stream."""
+    desk, caller = request.app[DESK], request[CALLER]
+    options, resumed = (
+        reading.query(request, bodies.EventOptions),
+        request.headers.get("Last-Event-ID", ""),
+    )
+    after = int(resumed) if resumed.isdecimal() and len(resumed) < 19 else options.after
+    if options.job:
+        await desk.job(caller, options.job)
+        changes = desk.follow(caller, options.job)
+    else:
+        require(caller, Right.READ)
+        # Fixed before the reply starts, so that a client which has the headers misses nothing.
+        after = await desk.store.read(search.last_event_id) if after is None else after
+        changes = desk.events(caller, after)
+    pieces = (
+        f"id: {each.id}\ndata: {bodies.EventView.of(each).model_dump_json()}\n\n".encode()
+        async for each in changes
+        if each.id > (after or 0)
+    )
+    return await _send_live(request, _EVENTS, pieces, when_quiet=b":\n\n")
+
+
+async def _send_file(request: web.Request, file: BinaryIO) -> web.StreamResponse:
+    with file:
+        size = os.fstat(file.fileno()).st_size
+        reply = web.StreamResponse(headers={**_HEADERS, "Accept-Ranges": "bytes"})
+        start, end = _wanted_range(request, size)
+        if "Range" in request.headers:
+            reply.set_status(206)
+            reply.headers["Content-Range"] = f"bytes {start}-{end - 1}/{size}"
+        reply.content_type, reply.content_length = _BYTES, end - start
+        await reply.prepare(request)
+        for offset in range(start, end, reading.CHUNK_BYTES):
+            length = min(reading.CHUNK_BYTES, end - offset)
+            chunk = await asyncio.to_thread(os.pread, file.fileno(), length, offset)
+            await _write(request, reply, chunk)
+    return reply
+
+
+def _wanted_range(request: web.Request, size: int) -> tuple[int, int]:
+    try:
+        start, end, _ = request.http_range.indices(size)
+    except ValueError:
+        start = end = 0
+    if "Range" in request.headers and start >= end:
+        raise web.HTTPRequestRangeNotSatisfiable(headers={"Content-Range": f"bytes */{size}"})
+    return start, end
+
+
+async def _send_live(
+    request: web.Request, media_type: str, pieces: AsyncIterator[bytes], when_quiet: bytes = b""
+) -> web.StreamResponse:
+    reply = web.StreamResponse(headers={**_HEADERS, "Content-Type": media_type})
+    await reply.prepare(request)
+
+    async def copy() -> None:
+        async for piece in pieces:
+            await _write(request, reply, piece)
+
+    copying = asyncio.create_task(copy())
+    try:
+        while not (await asyncio.wait([copying], timeout=CHECK_SECONDS))[0]:
+            if request.transport is None:
+                raise ConnectionResetError
+            await admit(request, Access.USER)  # a ban or an expiry ends the stream
+            await _write(request, reply, when_quiet)
+        copying.result()
+    except GridceError as error:
+        # The status has been sent, so only a broken stream can say that it is not whole.
+        raise ConnectionAbortedError from error
+    finally:
+        copying.cancel()
+    return reply
+
+
+async def _write(request: web.Request, reply: web.StreamResponse, data: bytes) -> None:
+    try:
+        async with asyncio.timeout(request.app[DESK].site.service.idle_timeout):
+            await reply.write(data)
+    except TimeoutError:
+        raise ConnectionAbortedError from None

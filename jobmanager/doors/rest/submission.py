@@ -1,0 +1,182 @@
+"""POST /jobs: a description in RSL or JSON, alone or in a form with its input files."""
+
+import asyncio
+import hashlib
+import logging
+import os
+from contextlib import suppress
+from typing import BinaryIO
+
+from aiohttp import BodyPartReader, web
+
+from gridhost.accounts import named_account
+from gridmodel.caller import Caller
+from gridmodel.errors import BadInput, TryLater
+from gridmodel.jobspec import JobSpec
+from jobmanager.doors.rest import reading
+from jobmanager.doors.rest.access import CALLER, DESK, Access, Routes
+from jobmanager.doors.rest.bodies import JobView, SubmitOptions
+from jobmanager.doors.rest.failures import TooLarge
+from jobmanager.engine.admission import RequestKey
+from jobmanager.engine.desk import account_of
+from jobmanager.languages.rsl.request import GramRequest, read_request
+from jobmanager.languages.rsl.variables import standard_variables
+from jobmanager.languages.source import MAX_BYTES, decode_source
+from jobmanager.sandbox.uploads import Uploads
+
+MAX_FILES = 1000
+MAX_KEY_LENGTH = 255
+
+_TEXT = {"type": "string"}
+_FILES = {"type": "array", "items": {"type": "string", "format": "binary"}}
+_BODIES = {
+    "application/json": JobSpec,
+    "text/plain": _TEXT,
+    "multipart/form-data": {"type": "object", "properties": {"job": _TEXT, "file": _FILES}},
+}
+
+routes = Routes()
+log = logging.getLogger(__name__)
+
+
+@routes.add(
+    "POST",
+    "/api/v1/jobs",
+    Access.USER,
+    query=SubmitOptions,
+    body=_BODIES,
+    reply=JobView,
+    status=201,
+)
+async def submit(request: web.Request) -> web.Response:
+    """Submit a job.
+
+    The body is RSL or a JobSpec in JSON. In a form, it is the part `job`, and each part `file` is
+    put under its file name in the directory that the job runs in. A request that repeats an
+    `Idempotency-Key` header gives the same job. A dry run gives 204. An array gives its first task.
+    """
+    submission = _Submission(request)
+    try:
+        return await submission.reply()
+    finally:
+        await submission.drop_unused_files()
+
+
+class _Submission:
+    def __init__(self, request: web.Request) -> None:
+        self._request = request
+        self._desk, self._caller = request.app[DESK], request[CALLER]
+        self._options = reading.query(request, SubmitOptions)
+        self._digest = hashlib.sha256(self._options.model_dump_json(exclude={"source"}).encode())
+        self._id = 0
+        self._uploads: Uploads | None = None
+        self._uploaded = 0
+
+    async def reply(self) -> web.Response:
+        request, desk, caller = self._request, self._desk, self._caller
+        account_of(caller)
+        is_form = request.content_type == "multipart/form-data"
+        description = await (self._read_form() if is_form else reading.body(request))
+        self._digest.update(description)
+
+        if description.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"{"):
+            spec = reading.from_json(description, JobSpec, self._options.source)
+        else:
+            self._id = self._id or await desk.allot_id()
+            gram = await asyncio.to_thread(self._read_rsl, description, caller)
+            spec = gram.spec
+            if gram.dry_run:
+                await desk.check(caller, spec, self._options.backend)
+                return web.Response(status=204)
+
+        # From here the files may belong to a stored job, even if this handler is cancelled.
+        uploads, self._uploads = self._uploads, None
+        try:
+            job = await desk.submit(
+                caller,
+                spec,
+                job_id=self._id,
+                backend=self._options.backend,
+                key=self._key(),
+                uploads=uploads,
+            )
+        except (BadInput, TryLater):
+            self._uploads = uploads
+            raise
+        if uploads and uploads.suffix != job.sandbox_suffix:
+            self._uploads = uploads  # a repeat, whose job has its own files
+        log.info("job=%d accepted from %r, as %s", job.id, job.owner, job.account)
+        headers = {"Location": f"{request.path}/{job.id}"}
+        return web.json_response(
+            text=JobView.of(job).model_dump_json(), status=201, headers=headers
+        )
+
+    async def drop_unused_files(self) -> None:
+        if self._uploads:
+            with suppress(OSError):
+                await asyncio.to_thread(self._uploads.sandbox.remove)
+
+    def _key(self) -> RequestKey | None:
+        key = self._request.headers.get("Idempotency-Key")
+        if key is None:
+            return None
+        if not (0 < len(key) <= MAX_KEY_LENGTH and key.isascii()):
+            raise BadInput(f"an Idempotency-Key has from 1 to {MAX_KEY_LENGTH} ASCII characters")
+        return RequestKey(key, self._digest.hexdigest())
+
+    def _read_rsl(self, description: bytes, caller: Caller) -> GramRequest:
+        account, site = named_account(account_of(caller)), self._desk.site
+        variables = standard_variables(
+            home=str(account.home),
+            logname=account.name,
+            job_id=self._id,
+            dn=caller.dn,
+            contact=f"https://{site.host}:{site.service.port}{self._request.path}/{self._id}",
+        )
+        variables.update(each.partition("=")[::2] for each in self._options.define)
+        return read_request(decode_source(self._options.source, description), variables)
+
+    async def _read_form(self) -> bytes:
+        request = self._request
+        allowed = self._desk.site.service.max_upload + MAX_BYTES
+        reading.refuse_over(request.content_length or 0, allowed, "a submission with its files")
+        form = await reading.promptly(request, request.multipart())
+        description = None
+        while (part := await reading.promptly(request, form.next())) is not None:
+            if not isinstance(part, BodyPartReader):
+                raise BadInput("a form cannot hold further forms")
+            if part.name == "job" and description is None:
+                description = await reading.whole(request, part.read_chunk)
+            elif part.name == "file" and part.filename:
+                await self._receive(part, part.filename)
+            else:
+                raise BadInput("a form has one part `job`, and parts `file` that have file names")
+        if description is None:
+            raise BadInput("the form has no part `job`")
+        return description
+
+    async def _receive(self, part: BodyPartReader, name: str) -> None:
+        if self._uploads is None:
+            self._id = await self._desk.allot_id()
+            self._uploads = self._desk.uploads(self._caller, self._id)
+        if len(self._uploads.names) == MAX_FILES:
+            raise TooLarge(f"a job may come with at most {MAX_FILES} files")
+        content, limit = hashlib.sha256(), self._desk.site.service.max_upload
+        try:
+            with await asyncio.to_thread(self._uploads.create, name) as file:
+                async for chunk in reading.chunks(self._request, part.read_chunk):
+                    self._uploaded += len(chunk)
+                    reading.refuse_over(self._uploaded, limit, "a job's input files")
+                    content.update(chunk)
+                    await asyncio.to_thread(file.write, chunk)
+                await asyncio.to_thread(_make_durable, file)
+        except ConnectionError:
+            raise
+        except OSError as error:
+            raise TryLater(f"the CE cannot store {name}: {error.strerror}") from None
+        self._digest.update(name.encode() + b"\0" + content.digest())
+
+
+def _make_durable(file: BinaryIO) -> None:
+    file.flush()
+    os.fsync(file.fileno())

@@ -1,0 +1,1 @@
+"""site-info files to a plan of changes, shown or applied."""
