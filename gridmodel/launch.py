@@ -32,6 +32,7 @@ class Launch(NamedTuple):
     tasks: int = 1
     # The array index of the job `job_id`, if it is a task.
     task_index: int | None = None
+    has_proxy: bool = False
 
     @property
     def sandbox(self) -> Path:

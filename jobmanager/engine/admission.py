@@ -15,7 +15,8 @@ from gridmodel.site import Site
 from gridmodel.site.queues import QueueSettings, VOSettings
 from gridmodel.states import Action, JobState
 from jobmanager.engine import verdicts
-from jobmanager.store import drains, reads, tally, writes
+from jobmanager.staging import plan
+from jobmanager.store import commits, drains, proxies, reads, streams, tally, writes
 from jobmanager.store.job import Job
 from jobmanager.store.tables import jobs, parents, request_keys
 
@@ -33,9 +34,14 @@ def new_sandbox_suffix() -> str:
     return secrets.token_hex(6)
 
 
-def new_job(engine: str, caller: Caller, backend: str, spec: JobSpec) -> Job:
+def new_job(
+    engine: str, caller: Caller, backend: str, spec: JobSpec, commit_within: float | None = None
+) -> Job:
     """A job that has no id yet."""
     now = time.time()
+    waits_for_parents = "waiting for the jobs that it runs after" if spec.after else ""
+    wait = commits.AWAITED if commit_within else waits_for_parents
+    stages_in = bool(plan.inputs(spec))
     return Job(
         id=0,
         owner=caller.owner,
@@ -50,8 +56,12 @@ def new_job(engine: str, caller: Caller, backend: str, spec: JobSpec) -> Job:
         sandbox_suffix=new_sandbox_suffix(),
         created=now,
         changed=now,
-        state=JobState.ACCEPTED,
-        reason="waiting for the jobs that it runs after" if spec.after else "",
+        # At once, since a client that serves the inputs stays only while it sees this state.
+        state=JobState.STAGING_IN if stages_in and not wait else JobState.ACCEPTED,
+        reason=wait,
+        commit_by=now + commit_within if commit_within else None,
+        stages_in=stages_in,
+        stages_out=bool(spec.stage_out or plan.streams(spec)),
         engine=engine,
         request=Action.HOLD if spec.start_held else None,
         request_reason="submitted on hold" if spec.start_held else None,
@@ -59,7 +69,12 @@ def new_job(engine: str, caller: Caller, backend: str, spec: JobSpec) -> Job:
 
 
 def admit(
-    connection: Connection, site: Site, job: Job, spec: JobSpec, key: RequestKey | None
+    connection: Connection,
+    site: Site,
+    job: Job,
+    spec: JobSpec,
+    key: RequestKey | None,
+    proxy: bytes | None = None,
 ) -> Job | TryLater | Conflict | Refused:
     """Store the job, or an array's tasks, and return the first.
 
@@ -76,6 +91,14 @@ def admit(
 
     tasks = _numbered(connection, job, spec)
     writes.add(connection, tasks, spec)
+    if proxy:
+        proxies.add(connection, [task.id for task in tasks], proxy)
+    if job.stages_out:
+        urls = ((task.id, plan.streams(spec, task.task)) for task in tasks)
+        streams.add(
+            connection,
+            [streams.Stream(job_id, *each) for job_id, named in urls for each in named.items()],
+        )
     if key:
         row = {"owner": job.owner, "job_id": tasks[0].id, **key._asdict()}
         connection.execute(insert(request_keys), row)

@@ -49,3 +49,4 @@ def _settle(connection: Connection) -> None:
             move = Move(row.job_id, JobState.ACCEPTED, JobState.FAILED, reason, facts)
             writes.apply(connection, [move])
         connection.execute(_FORGET, {"child": row.job_id, "parent": row.parent_id})
+        writes.begin_staging(connection, row.job_id)

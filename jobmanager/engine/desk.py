@@ -1,28 +1,28 @@
 """The engine's front desk: all that a door can ask for a caller, with every access check."""
 
 import asyncio
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
 from gridmodel.batches import batches
 from gridmodel.caller import Caller, NotAllowed, Right
 from gridmodel.causes import Cause
-from gridmodel.errors import Conflict, GridceError, NotFound, Refused
+from gridmodel.errors import Conflict, GridceError, Refused
 from gridmodel.jobspec import JobSpec
-from gridmodel.site import Site
 from gridmodel.states import Action, JobState
 from gridmodel.text import printable
 from jobmanager.engine import admission, verdicts
 from jobmanager.engine.admission import RequestKey
+from jobmanager.engine.aftercare import Aftercare
 from jobmanager.engine.checks import check_job
-from jobmanager.engine.engine import Engine
+from jobmanager.engine.enquiries import NoSuchJob as NoSuchJob
+from jobmanager.engine.enquiries import require
 from jobmanager.engine.placement import Placement, place
-from jobmanager.sandbox.sandbox import Sandbox
 from jobmanager.sandbox.uploads import Uploads
-from jobmanager.store import reads, search, writes
-from jobmanager.store.job import Event, Job, Request
-from jobmanager.store.search import JobFilter
+from jobmanager.staging.proxy import valid_until
+from jobmanager.store import reads, writes
+from jobmanager.store.job import Job, Request
 
 _PAST_TENSE = {
     Action.CANCEL: "cancelled",
@@ -34,13 +34,6 @@ _PAST_TENSE = {
 _ALTERABLE = (JobState.ACCEPTED, JobState.QUEUED, JobState.HELD)
 
 
-class NoSuchJob(NotFound):
-    """Somebody else's job looks the same as none."""
-
-    def __init__(self, job_id: int) -> None:
-        super().__init__(f"you have no job {job_id}")
-
-
 class Answer(NamedTuple):
     """Whether a request about one of several jobs was stored, and if not, why."""
 
@@ -48,15 +41,7 @@ class Answer(NamedTuple):
     refusal: GridceError | None
 
 
-class Desk:
-    def __init__(self, engine: Engine) -> None:
-        self.engine = engine
-        self.store = engine.store
-
-    @property
-    def site(self) -> Site:
-        return self.engine.site
-
+class Desk(Aftercare):
     async def allot_id(self) -> int:
         """A job id that is never given again, for a description that may refer to it."""
         return await self.store.write(writes.allot_id)
@@ -83,6 +68,8 @@ class Desk:
         key: RequestKey | None = None,
         uploads: Uploads | None = None,
         patient: bool = True,
+        proxy: bytes | None = None,
+        commit_within: float | None = None,
     ) -> Job:
         """Take responsibility for a job, which is on disk when this returns.
 
@@ -91,71 +78,22 @@ class Desk:
         backend, spec = self._place(
             caller, uploads.working_there(spec) if uploads else spec, backend
         )
-        job = admission.new_job(self.engine.name, caller, backend, spec)
-        job = job._replace(id=job_id, patient=patient)
+        job = admission.new_job(self.engine.name, caller, backend, spec, commit_within)
+        expires = valid_until(proxy) if proxy else None
+        job = job._replace(id=job_id, patient=patient, proxy_expires=expires)
         if uploads:
             job = job._replace(sandbox_suffix=uploads.suffix)
-        result = await self.store.write(admission.admit, self.site, job, spec, key)
+        result = await self.store.write(admission.admit, self.site, job, spec, key, proxy)
         if isinstance(result, GridceError):
             raise result
-        self.engine.crews[backend].submitter.wake()
+        self.engine.crews[backend].attend_to(result)
         return result
-
-    async def job(self, caller: Caller, job_id: int, right: Right = Right.READ) -> Job:
-        _require(caller, right)
-        for job in await self._visible(caller, [job_id]):
-            return job
-        raise NoSuchJob(job_id)
-
-    async def jobs(self, caller: Caller, wanted: JobFilter) -> list[Job]:
-        _require(caller, Right.READ)
-        if not caller.is_admin:
-            if wanted.owner not in (None, caller.owner):
-                return []
-            wanted = wanted.model_copy(update={"owner": caller.owner})
-        return await self.store.read(search.matching, wanted)
-
-    async def spec(self, caller: Caller, job_id: int) -> JobSpec:
-        return await self.store.read(reads.spec_of, (await self.job(caller, job_id)).id)
-
-    async def history(self, caller: Caller, job_id: int) -> list[Event]:
-        return await self.store.read(reads.events, (await self.job(caller, job_id)).id)
-
-    async def sandbox(self, caller: Caller, job_id: int) -> Sandbox:
-        job = await self.job(caller, job_id)
-        if job.purged:
-            raise NotFound(f"job {job_id} ended too long ago, and its files have been removed")
-        return self.engine.spool.sandbox(job)
-
-    async def follow(self, caller: Caller, job_id: int) -> AsyncIterator[Event]:
-        """A job's history from its beginning, and then as it happens, until the job ends."""
-        await self.job(caller, job_id)
-        after = 0
-        async for _ in self.store.changes():
-            for event in await self.store.read(reads.events, job_id, after):
-                yield event
-                if event.state.is_final:
-                    return
-                after = event.id
-
-    async def events(self, caller: Caller, after: int | None) -> AsyncIterator[Event]:
-        """Every change to the caller's jobs, from an event's id or from now, without end."""
-        _require(caller, Right.READ)
-        owner = None if caller.is_admin else caller.owner
-        seen = await self.store.read(search.last_event_id) if after is None else after
-        async for _ in self.store.changes():
-            before = None
-            while seen != before:
-                before = seen
-                events, seen = await self.store.read(search.events_after, seen, owner)
-                for event in events:
-                    yield event
 
     async def control(
         self, caller: Caller, ids: Sequence[int], action: Action, remark: str = ""
     ) -> list[Answer]:
         """Store the request. The job's state shows when the batch system has carried it out."""
-        _require(caller, Right.CANCEL if action is Action.CANCEL else Right.MODIFY)
+        require(caller, Right.CANCEL if action is Action.CANCEL else Right.MODIFY)
         jobs = {job.id: job for job in await self._visible(caller, ids)}
         request = Request(action, _signed(_PAST_TENSE[action], caller, remark))
         asked: set[int] = set()
@@ -221,10 +159,6 @@ class Desk:
         check_job(self.site, placed, self.engine.crews[placed.backend].lane.backend)
         return placed
 
-    async def _visible(self, caller: Caller, ids: Sequence[int]) -> list[Job]:
-        jobs = await self.store.read(reads.with_ids, ids)
-        return [job for job in jobs if caller.is_admin or job.owner == caller.owner]
-
     async def _for_admin(self, caller: Caller, job_id: int, right: Right = Right.READ) -> Job:
         if not caller.is_admin:
             raise NotAllowed("only an admin of this CE may do that")
@@ -236,16 +170,8 @@ def account_of(caller: Caller) -> str:
     if caller.account is None:
         remedy = "submit as a user; for root, set identity.root_account"
         raise NotAllowed("you are an admin, but mapped to no account to run jobs", remedy=remedy)
-    _require(caller, Right.CREATE)
+    require(caller, Right.CREATE)
     return caller.account
-
-
-def _require(caller: Caller, right: Right) -> None:
-    if right in caller.rights:
-        return
-    if caller.limited:
-        raise NotAllowed(f"a limited proxy may not {right} jobs", remedy="use a full proxy")
-    raise NotAllowed(f"your token may not {right} jobs", remedy=f"it needs scope compute.{right}")
 
 
 def _signed(deed: str, caller: Caller, remark: str) -> str:

@@ -9,6 +9,7 @@ from gridhost.access import FileAccess
 from gridmodel.site import Site
 from jobmanager.engine.chore import Chore
 from jobmanager.engine.controller import Controller
+from jobmanager.engine.deadlines import Deadlines
 from jobmanager.engine.dependencies import Dependencies
 from jobmanager.engine.doorman import Doorman
 from jobmanager.engine.gridinfo import GridinfoWriter
@@ -18,6 +19,7 @@ from jobmanager.engine.purger import Purger
 from jobmanager.engine.submitter import Submitter
 from jobmanager.engine.watcher import Watcher
 from jobmanager.sandbox.spool import Spool
+from jobmanager.store.job import Job
 from jobmanager.store.reads import Lease
 from jobmanager.store.store import JobStore
 from lrms.backend import AnyBackend
@@ -35,6 +37,10 @@ class LaneCrew:
     @property
     def chores(self) -> list[Chore]:
         return [self.submitter, self.controller, self.doorman, self.watcher]
+
+    def attend_to(self, job: Job) -> None:
+        """Wake the chore that takes this job further."""
+        self.submitter.wake()
 
 
 class Engine:
@@ -82,7 +88,8 @@ class Engine:
         for crew in self.crews.values():
             self._start(*crew.chores)
         dependencies = Dependencies(self.store, on_freed=self._wake_submitters)
-        self._start(self.adopter, self.gridinfo, dependencies, self.purger)
+        deadlines = Deadlines(self.store, on_cancel=self._wake_crews)
+        self._start(self.adopter, self.gridinfo, dependencies, deadlines, self.purger)
 
     async def stop(self) -> None:
         for chore in self._tasks:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import ParamSpec, TypeVar
+from weakref import WeakValueDictionary
 
 from gridhost import journal
 from gridmodel.errors import GridceError
@@ -35,6 +36,11 @@ class Lane:
         self.store = store
         self.spool = spool
         self._threads = ThreadPoolExecutor(THREADS, lease.backend)
+        self._locks: WeakValueDictionary[int, asyncio.Lock] = WeakValueDictionary()
+
+    def lock_for(self, job: Job) -> asyncio.Lock:
+        """Held while the job's proxy is written."""
+        return self._locks.setdefault(job.id, asyncio.Lock())
 
     async def call(
         self, work: Callable[Arguments, Result], *args: Arguments.args, **kwargs: Arguments.kwargs

@@ -12,7 +12,7 @@ from gridmodel.batches import batches
 from gridmodel.site import Site
 from jobmanager.engine.chore import Chore
 from jobmanager.sandbox.spool import Spool
-from jobmanager.store import reads
+from jobmanager.store import proxies, reads
 from jobmanager.store.job import Job
 from jobmanager.store.store import JobStore
 from jobmanager.store.tables import commands, jobs, tallies
@@ -91,6 +91,7 @@ def _with_old_files(connection: Connection, before: float, after: int) -> list[J
 
 def _mark_purged(connection: Connection, ids: list[int]) -> None:
     connection.execute(update(jobs).where(jobs.c.id.in_(ids)).values(purged=True))
+    proxies.remove(connection, ids)
     connection.execute(delete(commands).where(commands.c.job_id.in_(ids)))
 
 

@@ -15,6 +15,7 @@ from jobmanager.engine.checks import check_environments
 from jobmanager.engine.chore import Chore
 from jobmanager.engine.lane import Lane
 from jobmanager.engine.placement import as_submitted
+from jobmanager.engine.proxyfile import place_proxy
 from jobmanager.store import reads
 from jobmanager.store.job import Job, Move
 
@@ -117,6 +118,8 @@ class Submitter(Chore):
         spec = await lane.store.read(reads.spec_of, first.id)
         held = all(job.request is Action.HOLD for job in bundle)
         try:
+            for job in bundle:
+                await place_proxy(lane, job)
             batch_id = await lane.call_for(bundle, self._launch, bundle, spec, held)
         except (TryLater, BadConfiguration, OutcomeUnknown) as error:
             self._paused.add(first.account)
@@ -160,6 +163,7 @@ class Submitter(Chore):
             layout=lane.spool.layout,
             sandbox_suffix=first.sandbox_suffix,
             held=held,
+            has_proxy=first.proxy_expires is not None,
             queues=queues,
             tasks=first.batch_tasks or 1,
             task_index=(first.task or 0) - skipped * spec.array.step if spec.array else None,

@@ -44,6 +44,17 @@ class Sandbox:
         with self.open(name, os.O_WRONLY | os.O_CREAT | os.O_TRUNC) as file:
             file.write(content)
 
+    def discard(self, name: str) -> None:
+        self._files.remove(self._account, self.path / name)
+
+    def size(self, name: str) -> int | None:
+        """None if there is no such file."""
+        try:
+            with self.open(name) as file:
+                return file.seek(0, os.SEEK_END)
+        except OSError:
+            return None
+
     def report(self) -> Report:
         claim = self._record("claim", Claim)
         return Report(claim, self._record("exit", ExitRecord) if claim else None)
@@ -57,7 +68,7 @@ class Sandbox:
     def reinstate(self) -> None:
         """Undo `revoke`."""
         if self.revoke():
-            self._files.remove(self._account, self.path / "claim")
+            self.discard("claim")
 
     def complaints(self) -> str:
         """What the wrapper itself printed, for a message."""

@@ -57,6 +57,16 @@ class Job(NamedTuple):
     request_cause: Cause | None = None
     request_sent: float | None = None
 
+    # While it awaits its commit: the time at which it fails without one.
+    commit_by: float | None = None
+    # None for a job that has no proxy.
+    proxy_expires: float | None = None
+    # Whether it has inputs that are yet to be fetched, and whether it has anything to send back.
+    stages_in: bool = False
+    stages_out: bool = False
+    # While it stages out: the reason that it will end with.
+    verdict: str | None = None
+
     @classmethod
     def from_row(cls, row: Any) -> Self:
         job = cls._make(row)

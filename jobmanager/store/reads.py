@@ -3,11 +3,11 @@
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, bindparam, exists, or_, select
+from sqlalchemy import ColumnElement, Connection, bindparam, exists, func, or_, select
 
 from gridmodel.batches import batches
 from gridmodel.jobspec import JobSpec
-from gridmodel.states import IN_BATCH_SYSTEM, Action, JobState
+from gridmodel.states import IN_BATCH_SYSTEM, STAGING, Action, JobState
 from jobmanager.store.job import Event, Job
 from jobmanager.store.tables import commands, history, jobs, parents, specs
 
@@ -69,12 +69,28 @@ def ready(connection: Connection, lease: Lease, paused: Collection[str], limit: 
     """The oldest jobs that can be submitted, but for those of the paused accounts."""
     query = JOBS.where(
         lease.covers(),
-        jobs.c.state == JobState.ACCEPTED,
+        jobs.c.state == bindparam("wanted"),
+        jobs.c.commit_by.is_(None),
+        ~jobs.c.stages_in,
         jobs.c.account.not_in(paused),
         or_(jobs.c.request.is_(None), jobs.c.request != Action.CANCEL),
         ~exists().where(parents.c.job_id == jobs.c.id),
     )
-    return [Job.from_row(row) for row in connection.execute(query.order_by(jobs.c.id).limit(limit))]
+    query = query.order_by(jobs.c.id).limit(limit)
+    # A state at a time, so that the index gives the order.
+    states = (JobState.ACCEPTED, JobState.STAGING_IN)
+    rows = (row for state in states for row in connection.execute(query, {"wanted": state}))
+    return sorted(map(Job.from_row, rows))[:limit]
+
+
+def staging(connection: Connection, lease: Lease, limit: int) -> list[Job]:
+    """The jobs that have files to move: of each account, the oldest few."""
+    place = func.row_number().over(partition_by=(jobs.c.account, jobs.c.state), order_by=jobs.c.id)
+    due = jobs.c.stages_in | (jobs.c.state == JobState.STAGING_OUT)
+    ranked = select(jobs.c.id, place.label("place"))
+    lines = ranked.where(lease.covers(), jobs.c.state.in_(STAGING), due).subquery()
+    chosen = connection.scalars(select(lines.c.id).where(lines.c.place <= limit))
+    return with_ids(connection, chosen.all())
 
 
 def in_doubt(connection: Connection, lease: Lease) -> list[Job]:

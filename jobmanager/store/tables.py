@@ -11,9 +11,11 @@ from sqlalchemy import (
     ForeignKey,
     Index,
     Integer,
+    LargeBinary,
     MetaData,
     Table,
     Text,
+    text,
 )
 
 from gridhost.database import Schema
@@ -63,6 +65,15 @@ jobs = Table(
     Column("request_reason", Text),
     Column("request_cause", Text),
     Column("request_sent", Double),
+    Column("commit_by", Double),
+    Column("proxy_expires", Double),
+    Column("stages_in", Boolean, nullable=False),
+    Column("stages_out", Boolean, nullable=False),
+    Column("verdict", Text),
+    Index("jobs_by_commit", "commit_by", sqlite_where=text("commit_by IS NOT NULL")),
+    Index(
+        "jobs_by_proxy", "state", "proxy_expires", sqlite_where=text("proxy_expires IS NOT NULL")
+    ),
     Index("jobs_by_owner", "owner", "id"),
     Index("jobs_by_array", "array_id"),
     Index("jobs_by_state", "state", "queue", "vo"),
@@ -109,6 +120,23 @@ parents = Table(
     metadata,
     Column("job_id", ForeignKey("jobs.id", ondelete="CASCADE"), primary_key=True),
     Column("parent_id", Integer, primary_key=True),
+)
+
+proxies = Table(
+    "proxies",
+    metadata,
+    Column("job_id", ForeignKey("jobs.id", ondelete="CASCADE"), primary_key=True),
+    Column("pem", LargeBinary, nullable=False),
+)
+
+# Where `stdout` or `stderr` goes, and how many of its bytes have arrived there.
+streams = Table(
+    "streams",
+    metadata,
+    Column("job_id", ForeignKey("jobs.id", ondelete="CASCADE"), primary_key=True),
+    Column("name", Text, primary_key=True),
+    Column("url", Text, nullable=False),
+    Column("sent", BigInteger, nullable=False),
 )
 
 request_keys = Table(

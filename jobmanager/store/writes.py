@@ -3,16 +3,17 @@
 import time
 from collections.abc import Sequence
 
-from sqlalchemy import Connection, bindparam, insert, or_, select, update
+from sqlalchemy import Connection, bindparam, exists, insert, or_, select, update
 
 from gridmodel.causes import Cause
 from gridmodel.jobspec import JobSpec
 from gridmodel.states import APPLIES_TO, MOVES, NEED_A_REASON, Action, JobState
 from jobmanager.store import tally
 from jobmanager.store.job import Job, Move, Request
-from jobmanager.store.tables import commands, history, job_ids, jobs, outbox, specs
+from jobmanager.store.tables import commands, history, job_ids, jobs, outbox, parents, specs
 
-_NO_REQUEST = dict.fromkeys(("request", "request_reason", "request_cause", "request_sent"))
+NO_REQUEST = dict.fromkeys(("request", "request_reason", "request_cause", "request_sent"))
+_ENDED = {"engine": None, "commit_by": None, **NO_REQUEST}
 _NOT_SUBMITTED = dict.fromkeys(("tag", "batch_id", "batch_task", "batch_tasks"))
 
 _NEXT_IDS = update(job_ids).values(last=job_ids.c.last + bindparam("n")).returning(job_ids.c.last)
@@ -45,6 +46,13 @@ def apply(connection: Connection, moves: Sequence[Move]) -> list[Move]:
     return [move for move in moves if _apply(connection, move)]
 
 
+def begin_staging(connection: Connection, job_id: int) -> None:
+    """Let a job fetch its inputs, if it has any and waits for neither a commit nor a parent."""
+    free = jobs.c.commit_by.is_(None) & ~exists().where(parents.c.job_id == job_id)
+    if connection.scalar(select(jobs.c.id).where(jobs.c.id == job_id, jobs.c.stages_in, free)):
+        _apply(connection, Move(job_id, JobState.ACCEPTED, JobState.STAGING_IN))
+
+
 def ask(connection: Connection, ids: Sequence[int], request: Request) -> list[int]:
     """Store a request for the jobs that it applies to, and return them.
 
@@ -66,7 +74,7 @@ def mark_sent(connection: Connection, ids: Sequence[int], action: Action) -> Non
 
 def drop_requests(connection: Connection, ids: Sequence[int], action: Action) -> None:
     statement = update(jobs).where(jobs.c.id.in_(ids), jobs.c.request == action)
-    connection.execute(statement.values(_NO_REQUEST))
+    connection.execute(statement.values(NO_REQUEST))
 
 
 def alter(connection: Connection, job: Job, spec: JobSpec, reason: str) -> bool:
@@ -86,7 +94,7 @@ def alter(connection: Connection, job: Job, spec: JobSpec, reason: str) -> bool:
 
 def drop_alteration(connection: Connection, job_id: int) -> None:
     statement = update(jobs).where(jobs.c.id == job_id, jobs.c.request_cause == Cause.ALTERED)
-    connection.execute(statement.values(_NO_REQUEST))
+    connection.execute(statement.values(NO_REQUEST))
 
 
 def note_commands(connection: Connection, ids: Sequence[int], lines: Sequence[str]) -> None:
@@ -105,7 +113,7 @@ def _apply(connection: Connection, move: Move) -> bool:
     now = time.time()
     values = {"state": move.new, "reason": move.reason}
     changes = {} if is_remark else {"changed": now}
-    ending = {"engine": None, "ended": now, **_NO_REQUEST} if move.new.is_final else {}
+    ending = {"ended": now, **_ENDED} if move.new.is_final else {}
     guard = {"job_id": move.job_id, "old": move.old}
     job = connection.execute(_MOVE, {**guard, **values, **changes, **ending, **move.facts}).first()
     if job is None:
@@ -130,11 +138,11 @@ def _take_alteration(connection: Connection, job_id: int) -> None:
     # A real cancel may have come meanwhile, and must stand.
     if job.request_cause == Cause.ALTERED:
         held = Request(Action.HOLD, "still held after it was altered")
-        values |= _columns(held) if spec.start_held else _NO_REQUEST
+        values |= _columns(held) if spec.start_held else NO_REQUEST
     connection.execute(update(jobs).where(jobs.c.id == job_id).values(values))
     tally.count(connection, job.owner, job.vo, job.queue, -1)
     tally.count(connection, job.owner, job.vo, spec.queue, 1)
 
 
 def _columns(request: Request) -> dict[str, object]:
-    return dict(zip(_NO_REQUEST, (*request, None), strict=True))
+    return dict(zip(NO_REQUEST, (*request, None), strict=True))

@@ -47,6 +47,18 @@ def upgrade() -> None:
         sa.Column("request_reason", sa.Text),
         sa.Column("request_cause", sa.Text),
         sa.Column("request_sent", sa.Double),
+        sa.Column("commit_by", sa.Double),
+        sa.Column("proxy_expires", sa.Double),
+        sa.Column("stages_in", sa.Boolean, nullable=False),
+        sa.Column("stages_out", sa.Boolean, nullable=False),
+        sa.Column("verdict", sa.Text),
+        sa.Index("jobs_by_commit", "commit_by", sqlite_where=sa.text("commit_by IS NOT NULL")),
+        sa.Index(
+            "jobs_by_proxy",
+            "state",
+            "proxy_expires",
+            sqlite_where=sa.text("proxy_expires IS NOT NULL"),
+        ),
         sa.Index("jobs_by_owner", "owner", "id"),
         sa.Index("jobs_by_array", "array_id"),
         sa.Index("jobs_by_state", "state", "queue", "vo"),
@@ -56,6 +68,7 @@ def upgrade() -> None:
     )
     _create_details()
     _create_admission()
+    _create_staging()
 
 
 def _job_id(primary_key: bool = False) -> sa.Column[int]:
@@ -96,6 +109,19 @@ def _create_details() -> None:
         sa.Column("file", sa.Text, nullable=False),
         sa.Column("line", sa.Text, nullable=False),
         sqlite_autoincrement=True,
+    )
+
+
+def _create_staging() -> None:
+    op.create_table(
+        "proxies", _job_id(primary_key=True), sa.Column("pem", sa.LargeBinary, nullable=False)
+    )
+    op.create_table(
+        "streams",
+        _job_id(primary_key=True),
+        sa.Column("name", sa.Text, primary_key=True),
+        sa.Column("url", sa.Text, nullable=False),
+        sa.Column("sent", sa.BigInteger, nullable=False),
     )
 
 

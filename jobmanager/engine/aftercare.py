@@ -1,0 +1,83 @@
+"""The part of the desk for a client that stays with its job: commit, proxy and output."""
+
+import asyncio
+from typing import NamedTuple
+
+from gridmodel.caller import Caller, NotAllowed, Right
+from gridmodel.causes import Cause
+from gridmodel.errors import BadInput, Conflict, TryLater
+from jobmanager.engine.engine import LaneCrew
+from jobmanager.engine.enquiries import Enquiries
+from jobmanager.engine.proxyfile import replace_proxy
+from jobmanager.staging.plan import STREAMS
+from jobmanager.staging.proxy import valid_until
+from jobmanager.staging.urls import Url, is_url
+from jobmanager.store import commits, proxies, reads, streams
+from jobmanager.store.job import Job
+
+
+class StreamProgress(NamedTuple):
+    """In bytes. `sent` is None for a stream that goes to no URL."""
+
+    written: int
+    sent: int | None
+
+
+class Aftercare(Enquiries):
+    async def commit(self, caller: Caller, job_id: int) -> None:
+        """Let a job that awaits its commit go on. Repeating it is harmless."""
+        await self.job(caller, job_id, Right.CREATE)
+        await self.store.write(commits.commit, job_id)
+        job = await self.job(caller, job_id, Right.CREATE)
+        if job.cause is Cause.NOT_COMMITTED:
+            raise Conflict(f"job {job_id} has failed: {job.reason}")
+        self._crew(job).attend_to(job)
+
+    async def extend_commit(self, caller: Caller, job_id: int, seconds: float) -> None:
+        await self.job(caller, job_id, Right.CREATE)
+        if not await self.store.write(commits.extend, job_id, seconds):
+            raise Conflict(f"job {job_id} does not await a commit")
+
+    async def renew_proxy(self, caller: Caller, job_id: int, pem: bytes) -> None:
+        """The door has checked that this proxy is the caller's."""
+        job = await self.job(caller, job_id, Right.MODIFY)
+        if job.owner != caller.owner:
+            raise NotAllowed(f"only its owner can give job {job_id} a proxy")
+        if job.state.is_final:
+            raise Conflict(f"job {job_id} is already {job.state}")
+        if job.proxy_expires is None:
+            raise Conflict(f"job {job_id} was submitted without a proxy")
+        await replace_proxy(self._crew(job).lane, job, pem, valid_until(pem))
+
+    async def proxy_of(self, job: Job) -> bytes | None:
+        """For a door's own use. It is kept until the job's files are removed."""
+        return await self.store.read(proxies.of_job, job.id)
+
+    async def redirect_output(
+        self, caller: Caller, job_id: int, stream: str, url: str, position: int | None = None
+    ) -> None:
+        """Send the stream there from this byte on or, with no position, from where it has got."""
+        job = await self.job(caller, job_id, Right.MODIFY)
+        Url.parse(url)
+        sent = (await self.stream_progress(caller, job_id, stream)).sent
+        place = getattr(await self.store.read(reads.spec_of, job_id), stream)
+        if place and not is_url(place):
+            raise Conflict(f"the {stream} of job {job_id} is written to a file on its worker")
+        if position is not None and not 0 <= position < 2**63:
+            raise BadInput(f"{position} is not a position in a file")
+        wanted = streams.Stream(job_id, stream, url, sent or 0 if position is None else position)
+        if not await self.store.write(streams.redirect, wanted):
+            raise Conflict(f"job {job_id} has already ended")
+        self._crew(job).attend_to(job)
+
+    async def stream_progress(self, caller: Caller, job_id: int, stream: str) -> StreamProgress:
+        if stream not in STREAMS:
+            raise BadInput(f"a job has stdout and stderr, and no {stream!r}")
+        sandbox = await self.sandbox(caller, job_id)
+        sent = {each.name: each.sent for each in await self.store.read(streams.of_job, job_id)}
+        return StreamProgress(await asyncio.to_thread(sandbox.size, stream) or 0, sent.get(stream))
+
+    def _crew(self, job: Job) -> LaneCrew:
+        if job.backend not in self.engine.crews:
+            raise TryLater(f"the back end {job.backend} of job {job.id} is not configured")
+        return self.engine.crews[job.backend]

@@ -1,0 +1,92 @@
+"""The part of the desk that finds a caller's jobs and tells of them."""
+
+from collections.abc import AsyncIterator, Sequence
+
+from gridmodel.caller import Caller, NotAllowed, Right
+from gridmodel.errors import NotFound
+from gridmodel.jobspec import JobSpec
+from gridmodel.site import Site
+from jobmanager.engine.engine import Engine
+from jobmanager.sandbox.sandbox import Sandbox
+from jobmanager.store import reads, search
+from jobmanager.store.job import Event, Job
+from jobmanager.store.search import JobFilter
+
+
+class NoSuchJob(NotFound):
+    """Somebody else's job looks the same as none."""
+
+    def __init__(self, job_id: int) -> None:
+        super().__init__(f"you have no job {job_id}")
+
+
+class Enquiries:
+    def __init__(self, engine: Engine) -> None:
+        self.engine = engine
+        self.store = engine.store
+
+    @property
+    def site(self) -> Site:
+        return self.engine.site
+
+    async def job(self, caller: Caller, job_id: int, right: Right = Right.READ) -> Job:
+        require(caller, right)
+        for job in await self._visible(caller, [job_id]):
+            return job
+        raise NoSuchJob(job_id)
+
+    async def jobs(self, caller: Caller, wanted: JobFilter) -> list[Job]:
+        require(caller, Right.READ)
+        if not caller.is_admin:
+            if wanted.owner not in (None, caller.owner):
+                return []
+            wanted = wanted.model_copy(update={"owner": caller.owner})
+        return await self.store.read(search.matching, wanted)
+
+    async def spec(self, caller: Caller, job_id: int) -> JobSpec:
+        return await self.store.read(reads.spec_of, (await self.job(caller, job_id)).id)
+
+    async def history(self, caller: Caller, job_id: int) -> list[Event]:
+        return await self.store.read(reads.events, (await self.job(caller, job_id)).id)
+
+    async def sandbox(self, caller: Caller, job_id: int) -> Sandbox:
+        job = await self.job(caller, job_id)
+        if job.purged:
+            raise NotFound(f"job {job_id} ended too long ago, and its files have been removed")
+        return self.engine.spool.sandbox(job)
+
+    async def follow(self, caller: Caller, job_id: int) -> AsyncIterator[Event]:
+        """A job's history from its beginning, and then as it happens, until the job ends."""
+        await self.job(caller, job_id)
+        after = 0
+        async for _ in self.store.changes():
+            for event in await self.store.read(reads.events, job_id, after):
+                yield event
+                if event.state.is_final:
+                    return
+                after = event.id
+
+    async def events(self, caller: Caller, after: int | None) -> AsyncIterator[Event]:
+        """Every change to the caller's jobs, from an event's id or from now, without end."""
+        require(caller, Right.READ)
+        owner = None if caller.is_admin else caller.owner
+        seen = await self.store.read(search.last_event_id) if after is None else after
+        async for _ in self.store.changes():
+            before = None
+            while seen != before:
+                before = seen
+                events, seen = await self.store.read(search.events_after, seen, owner)
+                for event in events:
+                    yield event
+
+    async def _visible(self, caller: Caller, ids: Sequence[int]) -> list[Job]:
+        jobs = await self.store.read(reads.with_ids, ids)
+        return [job for job in jobs if caller.is_admin or job.owner == caller.owner]
+
+
+def require(caller: Caller, right: Right) -> None:
+    if right in caller.rights:
+        return
+    if caller.limited:
+        raise NotAllowed(f"a limited proxy may not {right} jobs", remedy="use a full proxy")
+    raise NotAllowed(f"your token may not {right} jobs", remedy=f"it needs scope compute.{right}")

@@ -1,0 +1,89 @@
+"""The URLs that files are staged from and to. No I/O."""
+
+import re
+from typing import NamedTuple, Self
+from urllib.parse import quote, unquote, urlsplit
+
+from gridmodel.causes import Cause
+from gridmodel.errors import Refused
+from gridmodel.text import printable
+
+SCHEMES = ("https", "http", "ftp", "gsiftp", "scp", "file")
+
+_URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*://")
+_HOST = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]*|[0-9a-fA-F:.]+")
+_LOGIN = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]*")
+# What may stand in a URL as it is. A `#` is part of a file's name, since no client sends fragments.
+_UNESCAPED = "%/:?=&@+,;$!*'()~"
+
+
+def is_url(location: str | None) -> bool:
+    return _URL.match(location or "") is not None
+
+
+def shown(url: str) -> str:
+    """Without its password and its query, which may hold a token."""
+    return printable(re.sub(r"(?<=://)([^/:]*):[^/]*@", r"\1@", url).partition("?")[0])
+
+
+class Url(NamedTuple):
+    scheme: str
+    # As `user` or `user:password`, if there is one.
+    login: str
+    host: str
+    port: int | None
+    # The path and query, escaped.
+    target: str
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        """Or raise Refused."""
+        if not is_url(text):
+            raise Refused(
+                f"{shown(text)} is not a URL", remedy="for a file on the CE, use file:///"
+            )
+        try:
+            parts = urlsplit(text, allow_fragments=False)
+            target = quote(parts.path + (parts.query and f"?{parts.query}"), _UNESCAPED)
+            login = quote(parts.netloc.rpartition("@")[0], _UNESCAPED)
+            url = cls(parts.scheme, login, parts.hostname or "", parts.port, target)
+        except ValueError:
+            raise Refused(f"the URL {shown(text)} has a malformed host or port") from None
+        if url.scheme not in SCHEMES:
+            problem = f"files cannot be staged by {url.scheme}, as {shown(text)} asks"
+            raise Refused(problem, cause=Cause.UNSUPPORTED, remedy=f"use {', '.join(SCHEMES)}")
+        if fault := url._fault(text):
+            raise Refused(f"the URL {shown(text)} {fault}")
+        return url
+
+    @property
+    def address(self) -> str:
+        return self.bracketed_host + (f":{self.port}" if self.port else "")
+
+    @property
+    def bracketed_host(self) -> str:
+        return f"[{self.host}]" if ":" in self.host else self.host
+
+    @property
+    def path(self) -> str:
+        return unquote(self.target)
+
+    @property
+    def in_full(self) -> str:
+        return f"{self.scheme}://{self.login}{self.login and '@'}{self.address}{self.target}"
+
+    def __str__(self) -> str:
+        return shown(self.in_full)
+
+    def _fault(self, text: str) -> str | None:
+        local, shell = self.scheme == "file", self.scheme == "scp"
+        faults = {
+            "has a control character": not (text + self.path).isprintable(),
+            "names a host, which a file URL cannot": local and self.host not in ("", "localhost"),
+            "names no host": not local and not _HOST.fullmatch(self.host),
+            "names no file": not self.target or self.target.endswith("/"),
+            "has a password or an odd user name, and scp uses the account's keys": (
+                shell and self.login and not _LOGIN.fullmatch(self.login)
+            ),
+        }
+        return next((fault for fault, found in faults.items() if found), None)
