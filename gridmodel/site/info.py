@@ -1,5 +1,6 @@
 """The `info` section: what is published about the queues and the workers behind them."""
 
+import re
 from enum import StrEnum
 from typing import Annotated
 
@@ -33,7 +34,7 @@ class Hardware(Frozen):
     cores_per_host: Count | None = None
     memory: Size | None = None
     virtual_memory: Size | None = None
-    # As in Debian, 12.0 and bookworm.
+    # As in Debian, 12.0 and bookworm. By default, those of the CE's own host.
     os_name: Words | None = None
     os_release: Words | None = None
     os_version: Words | None = None
@@ -52,6 +53,7 @@ class StorageElement(Frozen):
 
 class InfoSettings(Frozen):
     state: Annotated[ServingState, BeforeValidator(_lower)] = ServingState.PRODUCTION
+    batch_version: Words = "unknown"
     hardware: Hardware = Hardware()
     # Close storage, the most preferred first.
     storage_elements: tuple[StorageElement, ...] = ()
@@ -59,6 +61,9 @@ class InfoSettings(Frozen):
     software_tags: tuple[Words, ...] = ()
     # Beside CPUScalingReferenceSI00, which comes from `accounting.benchmark`.
     capabilities: tuple[Words, ...] = ()
+    # Searched for in QUEUE@HOST, to leave some of the batch system unpublished.
+    include_instances: re.Pattern[str] | None = None
+    exclude_instances: re.Pattern[str] | None = None
 
     # Stands in for the wall-time limit of a queue that has none, in response times.
     assumed_wall_time: Duration = 7 * 86400
