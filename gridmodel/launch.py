@@ -17,6 +17,22 @@ TAG_LENGTH = 15
 SEE_EXIT_RECORD = 125
 
 
+_URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*://")
+
+
+class Remote(NamedTuple):
+    """How a wrapper that cannot see the home reaches the service."""
+
+    url: str
+    ticket: str
+    ca_directory: Path
+    # In seconds: between two reports, and before it gives up on a service that is down.
+    interval: int
+    patience: int
+    # The names of the files that came with the job. None if it does not run among such files.
+    uploads: tuple[str, ...] | None = None
+
+
 class Launch(NamedTuple):
     job_id: int
     tag: str
@@ -33,6 +49,7 @@ class Launch(NamedTuple):
     # The array index of the job `job_id`, if it is a task.
     task_index: int | None = None
     has_proxy: bool = False
+    remote: Remote | None = None
 
     @property
     def sandbox(self) -> Path:
@@ -41,6 +58,22 @@ class Launch(NamedTuple):
     @property
     def has_scratch(self) -> bool:
         return self.spec.scratch_parent is not None or self.settings.always_scratch
+
+    @property
+    def staged(self) -> set[str]:
+        """Which of the executable and the three streams are URLs, and so lie in the sandbox."""
+        names = ("executable", "stdin", "stdout", "stderr")
+        return {name for name in names if is_url(getattr(self.spec, name))}
+
+    @property
+    def staged_paths(self) -> set[str]:
+        """The paths on the worker that are staged in or out."""
+        arriving = {each.destination for each in self.spec.stage_in}
+        return arriving | {each.source for each in self.spec.stage_out}
+
+
+def is_url(location: str | None) -> bool:
+    return _URL.match(location or "") is not None
 
 
 def is_tag(name: str) -> bool:

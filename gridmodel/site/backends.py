@@ -1,7 +1,9 @@
 """The `backends` section: how to reach each batch system."""
 
 import re
-from typing import Any
+from typing import Annotated, Any
+
+from pydantic import StringConstraints
 
 from gridmodel.jobspec import Frozen
 from gridmodel.site.values import AbsolutePath, Duration, LowerName
@@ -19,5 +21,11 @@ class BackendSettings(Frozen):
     allowed_resources: tuple[str, ...] = ()
     # A job's native option must match the whole of one of these.
     allowed_native_options: tuple[re.Pattern[str], ...] = ()
+    # Without it, workers reach the service over HTTPS. The rest of this group is for that.
+    shared_home: bool = True
+    service_url: Annotated[str, StringConstraints(pattern=r"^https://[!-~]+$")] | None = None
+    worker_ca_directory: AbsolutePath | None = None
+    worker_interval: Duration = 10
+    worker_patience: Duration = 12 * 3600
     # Each back end has its own model for these.
     options: dict[str, Any] = {}

@@ -19,6 +19,12 @@ class JobSettings(Frozen):
     prologue: AbsolutePath | None = None
     epilogue: AbsolutePath | None = None
 
+    # For one try at one file, and for how long a failure that may pass is retried.
+    transfer_timeout: Duration = 6 * 3600
+    retry_transfers_for: Duration = 300
+    stream_interval: Duration = 1
+    scp_options: tuple[str, ...] = ()
+
     max_jobs: Count = 200_000
     max_jobs_per_user: Count | None = None
     # How long a finished job's files are kept, and how long the record of who ran what.

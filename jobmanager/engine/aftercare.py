@@ -6,12 +6,13 @@ from typing import NamedTuple
 from gridmodel.caller import Caller, NotAllowed, Right
 from gridmodel.causes import Cause
 from gridmodel.errors import BadInput, Conflict, TryLater
+from gridmodel.launch import is_url
 from jobmanager.engine.engine import LaneCrew
 from jobmanager.engine.enquiries import Enquiries
 from jobmanager.engine.proxyfile import replace_proxy
 from jobmanager.staging.plan import STREAMS
 from jobmanager.staging.proxy import valid_until
-from jobmanager.staging.urls import Url, is_url
+from jobmanager.staging.urls import Url
 from jobmanager.store import commits, proxies, reads, streams
 from jobmanager.store.job import Job
 

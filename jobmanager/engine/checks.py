@@ -1,23 +1,20 @@
 """What can be refused from a job's description alone."""
 
-import re
-
 from gridmodel.causes import Cause
 from gridmodel.errors import Refused
 from gridmodel.jobspec import JobSpec
 from gridmodel.site import Site
 from gridmodel.site.backends import BackendSettings
 from jobmanager.engine.placement import Placement, as_submitted
+from jobmanager.staging import plan
 from lrms.backend import AnyBackend
 
 MAX_ARRAY_BYTES = 2**26
 
-_URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*://")
-
 
 def check_job(site: Site, placed: Placement, backend: AnyBackend) -> None:
     spec = placed.spec
-    _check_staging(spec)
+    plan.check(spec)
     _check_allowed(spec, backend.settings)
     check_environments(spec, site)
     if spec.array and len(spec.array.indexes) * len(spec.model_dump_json()) > MAX_ARRAY_BYTES:
@@ -52,25 +49,3 @@ def _check_allowed(spec: JobSpec, settings: BackendSettings) -> None:
     ]
     if forbidden:
         raise Refused(f"this site does not allow {' or '.join(forbidden)}", cause=Cause.UNSUPPORTED)
-
-
-def _check_staging(spec: JobSpec) -> None:
-    locations = {
-        "executable": spec.executable,
-        "stdin": spec.stdin,
-        "stdout": spec.stdout,
-        "stderr": spec.stderr,
-    }
-    staged = [f"a URL as {name}" for name, each in locations.items() if _URL.match(each or "")]
-    lists = {
-        "files to stage in": spec.stage_in,
-        "files to stage out": spec.stage_out,
-        "files to clean up": spec.clean_up,
-    }
-    staged += [name for name, files in lists.items() if files]
-    if staged:
-        raise Refused(
-            f"the job has {' and '.join(staged)}, and gridce does not stage files",
-            cause=Cause.UNSUPPORTED,
-            remedy="name files that the worker can reach",
-        )

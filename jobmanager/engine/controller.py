@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from gridmodel.batches import batches
 from gridmodel.causes import Cause
 from gridmodel.errors import GridceError
-from gridmodel.states import Action, JobState
+from gridmodel.states import STAGING, Action, JobState
 from jobmanager.engine import verdicts
 from jobmanager.engine.chore import Chore
 from jobmanager.engine.lane import Lane
@@ -31,16 +31,16 @@ class Controller(Chore):
         jobs = await store.read(
             reads.with_requests, self._lane.lease, time.time() - RESEND_CANCEL_SECONDS
         )
-        unsubmitted = (job for job in jobs if job.state is JobState.ACCEPTED)
-        await store.move(
-            [verdicts.cancelled(job) for job in unsubmitted if job.request is Action.CANCEL]
+        outside = (job for job in jobs if job.state in (JobState.ACCEPTED, *STAGING))
+        await self._lane.move(
+            [verdicts.cancelled(job) for job in outside if job.request is Action.CANCEL]
         )
 
         groups: dict[tuple[Action, str], list[Job]] = defaultdict(list)
         for job in jobs:
             if job.request_cause is Cause.ALTERED and not await self._withdraw(job):
                 continue
-            if job.request and job.batch_id:
+            if job.request and job.batch_id and job.state not in STAGING:
                 groups[job.request, job.account].append(job)
         failure = None
         for (action, account), group in groups.items():

@@ -83,6 +83,8 @@ class Desk(Aftercare):
         job = job._replace(id=job_id, patient=patient, proxy_expires=expires)
         if uploads:
             job = job._replace(sandbox_suffix=uploads.suffix)
+            if not self.site.backends[backend].shared_home:
+                await asyncio.to_thread(uploads.list_for_workers)
         result = await self.store.write(admission.admit, self.site, job, spec, key, proxy)
         if isinstance(result, GridceError):
             raise result

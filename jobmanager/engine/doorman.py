@@ -37,7 +37,7 @@ class Doorman(Chore):
         ]
         answered = [each for each in rung if each not in unfinished] + [job.id for job in ours]
         moves, unclear = await asyncio.to_thread(self._answer, answered, ours)
-        made = await lane.store.move(moves)
+        made = await lane.move(moves)
         if unclear or len(made) < len(moves):
             self._on_unclear_end()
 
@@ -50,6 +50,6 @@ class Doorman(Chore):
             report = self._lane.spool.sandbox(stored).report()
             job, started = progress.as_reported(self._lane, stored, report)
             verdict = verdicts.from_wrapper(job, report, self._lane.backend.has_last_word)
-            moves += [*started, verdict] if verdict else started
+            moves += [*started, verdicts.by_way_of_staging(job, verdict)] if verdict else started
             unclear |= report.exit is not None and verdict is None
         return moves, unclear

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from gridhost.access import FileAccess
 from gridmodel.site import Site
+from gridmodel.states import JobState
 from jobmanager.engine.chore import Chore
 from jobmanager.engine.controller import Controller
 from jobmanager.engine.deadlines import Deadlines
@@ -16,6 +17,7 @@ from jobmanager.engine.gridinfo import GridinfoWriter
 from jobmanager.engine.lane import Lane
 from jobmanager.engine.leases import Adopter, Roll
 from jobmanager.engine.purger import Purger
+from jobmanager.engine.stager import Stager
 from jobmanager.engine.submitter import Submitter
 from jobmanager.engine.watcher import Watcher
 from jobmanager.sandbox.spool import Spool
@@ -33,14 +35,19 @@ class LaneCrew:
         self.controller = Controller(lane, on_sent=self.watcher.hurry)
         # A request made while its job was being submitted can be sent now.
         self.submitter = Submitter(lane, on_submitted=self.controller.wake)
+        self.stager = Stager(lane, on_staged_in=self.submitter.wake)
+        lane.on_staging = self.stager.wake
 
     @property
     def chores(self) -> list[Chore]:
-        return [self.submitter, self.controller, self.doorman, self.watcher]
+        return [self.submitter, self.controller, self.doorman, self.watcher, self.stager]
 
     def attend_to(self, job: Job) -> None:
         """Wake the chore that takes this job further."""
-        self.submitter.wake()
+        if job.state is JobState.ACCEPTED:
+            self.submitter.wake()
+        else:
+            self.stager.nudge(job.id)
 
 
 class Engine:
@@ -97,6 +104,7 @@ class Engine:
         await asyncio.gather(*self._tasks.values())
         await self.gridinfo.attempt()
         for crew in self.crews.values():
+            await crew.stager.aclose()
             crew.lane.close()
 
     def _start(self, *chores: Chore) -> None:
@@ -107,10 +115,12 @@ class Engine:
             crew.submitter.search_now()
             crew.controller.wake()
             crew.watcher.hurry()
+            crew.stager.wake()
 
     def _wake_submitters(self) -> None:
         for crew in self.crews.values():
             crew.submitter.wake()
+            crew.stager.wake()
 
 
 @asynccontextmanager

@@ -11,9 +11,10 @@ from gridhost import journal
 from gridmodel.errors import GridceError
 from gridmodel.gridrecord import GridRecord
 from gridmodel.site import Site
+from gridmodel.states import STAGING
 from jobmanager.sandbox.spool import Spool
 from jobmanager.store import writes
-from jobmanager.store.job import Job
+from jobmanager.store.job import Job, Move
 from jobmanager.store.reads import Lease
 from jobmanager.store.store import JobStore
 from lrms.backend import AnyBackend
@@ -35,8 +36,16 @@ class Lane:
         self.site = site
         self.store = store
         self.spool = spool
+        self.on_staging: Callable[[], None] = lambda: None
         self._threads = ThreadPoolExecutor(THREADS, lease.backend)
         self._locks: WeakValueDictionary[int, asyncio.Lock] = WeakValueDictionary()
+
+    async def move(self, moves: Sequence[Move]) -> list[Move]:
+        """As the store's, for moves that may give the stager work or take it away."""
+        made = await self.store.move(moves)
+        if any(move.new in STAGING or move.old in STAGING for move in made):
+            self.on_staging()
+        return made
 
     def lock_for(self, job: Job) -> asyncio.Lock:
         """Held while the job's proxy is written."""

@@ -16,6 +16,7 @@ from jobmanager.engine.chore import Chore
 from jobmanager.engine.lane import Lane
 from jobmanager.engine.placement import as_submitted
 from jobmanager.engine.proxyfile import place_proxy
+from jobmanager.engine.remote import furnish, remote_for
 from jobmanager.store import reads
 from jobmanager.store.job import Job, Move
 
@@ -163,6 +164,7 @@ class Submitter(Chore):
             layout=lane.spool.layout,
             sandbox_suffix=first.sandbox_suffix,
             held=held,
+            remote=remote_for(lane, first, spec.origin),
             has_proxy=first.proxy_expires is not None,
             queues=queues,
             tasks=first.batch_tasks or 1,
@@ -171,8 +173,7 @@ class Submitter(Chore):
         wrapper = lane.backend.wrapper(launch)
         try:
             for sandbox in map(lane.spool.sandbox, bundle):
-                sandbox.create()
-                sandbox.write("wrapper.sh", wrapper)
+                furnish(sandbox, launch, wrapper)
         except OSError as error:
             raise TryLater(f"cannot write to {sandbox.path}: {error.strerror}") from None
         return lane.backend.submit(launch, wrapper)

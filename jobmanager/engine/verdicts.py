@@ -9,9 +9,11 @@ from gridmodel.text import printable
 from jobmanager.sandbox.records import ExitRecord
 from jobmanager.sandbox.sandbox import Report
 from jobmanager.store.job import Job, Move
+from jobmanager.store.writes import NO_REQUEST
 from lrms.backend import BatchOutcome
 
 _WRAPPER_FAILURES = {
+    Cause.STAGE_IN: "the input {} cannot be put in place",
     Cause.NO_DIRECTORY: "the directory {} does not exist or cannot be entered",
     Cause.NO_SCRATCH: "no scratch directory can be made in {}",
     Cause.NO_EXECUTABLE: "the program {} does not exist",
@@ -78,12 +80,32 @@ def given_up(job: Job, report: Report, outcome: BatchOutcome | None, complaints:
     elif outcome:
         reason = (
             f"the jobwrapper exited with status {outcome.exit_status} before it could start the "
-            "job; the worker must be able to write to gridce's home"
+            "job; the worker must be able to write to gridce's home or, without shared_home, "
+            "to reach and trust the service"
         )
     else:
         reason = "the job left the queue without running, as when it is deleted from outside gridce"
     said = f" (the jobwrapper said: {complaints})" if complaints else ""
     return failed(job, Cause.LOST, reason + said, **facts_in(report))
+
+
+def by_way_of_staging(job: Job, verdict: Move) -> Move:
+    """The verdict or, for a job with output to send, the move that keeps it for afterwards."""
+    if not (job.stages_out and verdict.new.is_final and job.started is not None):
+        return verdict
+    facts = {**verdict.facts, **NO_REQUEST, "verdict": verdict.reason}
+    return Move(job.id, verdict.old, JobState.STAGING_OUT, facts=facts)
+
+
+def after_staging(job: Job, failures: list[str]) -> Move:
+    """A failed transfer fails a job that was otherwise done, and is only mentioned for others."""
+    more = [f"{len(failures) - 1} more transfers failed"] if len(failures) > 1 else []
+    reason = "; ".join(filter(None, [job.verdict, *failures[:1], *more]))
+    cause = job.cause or (Cause.STAGE_OUT if failures else None)
+    state = {None: JobState.DONE, Cause.CANCELLED: JobState.CANCELLED}.get(cause, JobState.FAILED)
+    return Move(
+        job.id, job.state, state, reason, {"cause": cause, "ended": job.ended or job.changed}
+    )
 
 
 def _as_recorded(job: Job, report: Report, record: ExitRecord) -> Move:

@@ -99,9 +99,9 @@ class Watcher(Chore):
             await lane.store.write(writes.drop_requests, ids, action)
 
         moves, unsettled = await lane.call(self._conclude, gone)
-        await lane.store.move(moves)
+        await lane.move(moves)
         if unsettled:
-            await lane.store.move(await lane.call(self._conclude_from_history, unsettled))
+            await lane.move(await lane.call(self._conclude_from_history, unsettled))
 
     def _follow(self, listed: list[tuple[Job, BatchState]]) -> list[Move]:
         moves = []
@@ -147,7 +147,7 @@ class Watcher(Chore):
             if verdict := verdict or verdicts.after_leaving(job, report, None):
                 if verdict.new is JobState.ACCEPTED:
                     lane.spool.sandbox(job).reinstate()
-                moves.append(verdict)
+                moves.append(verdicts.by_way_of_staging(job, verdict))
             else:
                 unsettled.append((job, report))
         return moves, unsettled
@@ -162,12 +162,13 @@ class Watcher(Chore):
             ]
             outcome = runs[-1] if runs else None
             if verdict := verdicts.after_leaving(job, report, outcome):
-                moves.append(verdict)
+                moves.append(verdicts.by_way_of_staging(job, verdict))
             elif self._has_lasted(job, None, lane.site.jobs.lost_after):
                 sandbox = lane.spool.sandbox(job)
                 sandbox.revoke()
                 if sandbox.report() == report:
-                    moves.append(verdicts.given_up(job, report, outcome, sandbox.complaints()))
+                    verdict = verdicts.given_up(job, report, outcome, sandbox.complaints())
+                    moves.append(verdicts.by_way_of_staging(job, verdict))
         return moves
 
     def _has_lasted(self, job: Job, trouble: BatchState | None, seconds: float) -> bool:

@@ -44,6 +44,12 @@ class Sandbox:
         with self.open(name, os.O_WRONLY | os.O_CREAT | os.O_TRUNC) as file:
             file.write(content)
 
+    def write_durably(self, name: str, content: bytes, flags: int = os.O_TRUNC) -> None:
+        with self.open(name, os.O_WRONLY | os.O_CREAT | flags) as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+
     def discard(self, name: str) -> None:
         self._files.remove(self._account, self.path / name)
 
@@ -63,7 +69,7 @@ class Sandbox:
         """Take the claim ourselves, so that no wrapper can start. False if one already has it."""
         with suppress(FileExistsError, *_NOT_THERE):
             self.open("claim", os.O_WRONLY | os.O_CREAT | os.O_EXCL).close()
-        return not self._head("claim")
+        return not self.head("claim")
 
     def reinstate(self) -> None:
         """Undo `revoke`."""
@@ -72,15 +78,15 @@ class Sandbox:
 
     def complaints(self) -> str:
         """What the wrapper itself printed, for a message."""
-        return one_line(self._head("wrapper.log"))
+        return one_line(self.head("wrapper.log"))
 
     def _record(self, name: str, kind: type[AnyRecord]) -> AnyRecord | None:
         try:
-            return kind.parse(self._head(name))
+            return kind.parse(self.head(name))
         except ValueError:
             return None
 
-    def _head(self, name: str) -> bytes:
+    def head(self, name: str) -> bytes:
         # Whatever a job has done to its own files must not stop the engine.
         try:
             with self.open(name) as file:

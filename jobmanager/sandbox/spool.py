@@ -44,6 +44,11 @@ class Spool:
         names = (bell.name for bell in self.layout.doorbells.iterdir())
         return [int(name) for name in names if _JOB_ID.fullmatch(name)]
 
+    def ring(self, job_id: int) -> None:
+        # An account may have put anything under this name, so nothing that is there is opened.
+        with suppress(FileExistsError):
+            self.layout.doorbell(job_id).touch(exist_ok=False)
+
     def silence(self, ids: list[int]) -> None:
         for job_id in ids:
             with suppress(OSError):

@@ -1,16 +1,20 @@
 """The files that come with a submission. They make up the directory that the job runs in."""
 
 import os
-from pathlib import PurePosixPath
-from typing import BinaryIO
+from pathlib import Path, PurePosixPath
+from typing import BinaryIO, NamedTuple
 
-from gridmodel.errors import BadInput
+from gridmodel.errors import BadInput, TryLater
 from gridmodel.jobspec import JobSpec
 from jobmanager.sandbox.sandbox import Sandbox
+from jobmanager.sandbox.spool import Spool
+from jobmanager.store.job import Job
 
 WORK = "work"
 MAX_DEPTH = 16
 _LONGEST_NAME = 255
+_LIST = "uploads"
+_LONGEST_LIST = 2**24
 
 
 class Uploads:
@@ -32,10 +36,38 @@ class Uploads:
         self.names.append(str(path.relative_to(WORK)))
         return file
 
+    def list_for_workers(self) -> None:
+        """Note the names, for a worker that must ask for each file."""
+        self.sandbox.create()
+        self.sandbox.write_durably(_LIST, "".join(f"{name}\n" for name in self.names).encode())
+
     def working_there(self, spec: JobSpec) -> JobSpec:
         """The spec, with its relative paths starting among these files."""
         place = {"origin": str(self.sandbox.path / WORK), "directory": spec.directory or "."}
         return spec.model_copy(update=place)
+
+
+class Uploaded(NamedTuple):
+    # For a task, it is its array's.
+    sandbox: Sandbox
+    names: tuple[str, ...]
+
+
+def uploads_of(spool: Spool, job: Job, origin: str | None) -> Uploaded | None:
+    """What was listed for the workers, if the job runs among uploads."""
+    path = Path(origin or "/")
+    if path.name != WORK or path.parent.parent != spool.layout.sandboxes:
+        return None
+    sandbox = spool.sandbox_at(path.parent, job.account)
+    try:
+        with sandbox.open(_LIST) as file:
+            return Uploaded(
+                sandbox, tuple(file.read(_LONGEST_LIST).decode(errors="replace").splitlines())
+            )
+    except FileNotFoundError:
+        return None
+    except OSError as error:
+        raise TryLater(f"cannot read {sandbox.path / _LIST}: {error.strerror}") from None
 
 
 def work_path(name: str) -> PurePosixPath:

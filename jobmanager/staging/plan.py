@@ -2,7 +2,8 @@
 
 from gridmodel.errors import Refused
 from gridmodel.jobspec import SCRATCH_DIRECTORY, TASK_INDEX, JobSpec
-from jobmanager.staging.urls import Url, is_url, shown
+from gridmodel.launch import is_url
+from jobmanager.staging.urls import Url, shown
 
 STREAMS = ("stdout", "stderr")
 MAX_FILES = 1000

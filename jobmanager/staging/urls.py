@@ -6,19 +6,15 @@ from urllib.parse import quote, unquote, urlsplit
 
 from gridmodel.causes import Cause
 from gridmodel.errors import Refused
+from gridmodel.launch import is_url
 from gridmodel.text import printable
 
 SCHEMES = ("https", "http", "ftp", "gsiftp", "scp", "file")
 
-_URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*://")
 _HOST = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]*|[0-9a-fA-F:.]+")
 _LOGIN = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]*")
 # What may stand in a URL as it is. A `#` is part of a file's name, since no client sends fragments.
 _UNESCAPED = "%/:?=&@+,;$!*'()~"
-
-
-def is_url(location: str | None) -> bool:
-    return _URL.match(location or "") is not None
 
 
 def shown(url: str) -> str:

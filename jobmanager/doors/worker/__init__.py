@@ -1,0 +1,1 @@
+"""The door for jobwrappers whose workers cannot see the home."""

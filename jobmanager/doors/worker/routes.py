@@ -1,0 +1,167 @@
+"""What a jobwrapper may ask. Its ticket opens the first route, and its claim's secret the rest."""
+
+import asyncio
+import os
+import re
+from collections.abc import Awaitable, Callable
+from functools import partial
+from typing import BinaryIO, NamedTuple
+
+from aiohttp import web
+from aiohttp.typedefs import Handler
+
+from gridmodel.errors import BadInput, GridceError
+from gridmodel.states import IN_BATCH_SYSTEM, JobState
+from jobmanager.doors.worker import files
+from jobmanager.engine.engine import Engine
+from jobmanager.engine.remote import ROUTE
+from jobmanager.sandbox import tickets
+from jobmanager.sandbox.records import Claim, ExitRecord, Record
+from jobmanager.sandbox.sandbox import Sandbox
+from jobmanager.sandbox.uploads import Uploaded, uploads_of, work_path
+from jobmanager.staging.plan import STREAMS
+from jobmanager.store import reads
+from jobmanager.store.job import Job
+
+_LONGEST_RECORD = 8192
+_AT_WORK = IN_BATCH_SYSTEM | {JobState.SUBMITTING}
+_NUMBER = "[0-9]{1,9}"
+
+
+class Visit(NamedTuple):
+    request: web.Request
+    engine: Engine
+    job: Job
+    sandbox: Sandbox
+
+
+def routes(engine: Engine) -> list[web.RouteDef]:
+    job = f"{ROUTE}/{{job:{_NUMBER}}}"
+    by_secret = partial(_guarded, engine, tickets.is_secret)
+    return [
+        web.put(f"{job}/claim", _guarded(engine, tickets.is_ticket, _claim)),
+        web.route(
+            "GET",
+            rf"{job}/files/{{name:proxy|in\.(?:executable|stdin|{_NUMBER})}}",
+            by_secret(_input),
+        ),
+        web.route("GET", f"{job}/uploads/{{number:{_NUMBER}}}", by_secret(_upload)),
+        web.put(
+            rf"{job}/files/{{name:stdout|stderr|wrapper\.log|out\.{_NUMBER}}}", by_secret(_output)
+        ),
+        web.put(f"{job}/work/{{name:[0-9a-f]+}}", by_secret(_work)),
+        web.put(f"{job}/exit", by_secret(_exit)),
+    ]
+
+
+def _guarded(
+    engine: Engine,
+    opens: Callable[[Sandbox, bytes], bool],
+    serve: Callable[[Visit], Awaitable[web.StreamResponse]],
+) -> Handler:
+    async def handle(request: web.Request) -> web.StreamResponse:
+        key = (
+            request.headers.get("Authorization", "")
+            .removeprefix("Bearer ")
+            .encode(errors="replace")
+        )
+        try:
+            for job in await engine.store.read(reads.with_ids, [int(request.match_info["job"])]):
+                sandbox = engine.spool.sandbox(job)
+                # An exit record is repeated if the answer to it was lost.
+                expected = job.state in _AT_WORK or serve is _exit
+                if expected and await asyncio.to_thread(opens, sandbox, key):
+                    return await serve(Visit(request, engine, job, sandbox))
+        except BadInput as error:
+            raise web.HTTPBadRequest(text=str(error)) from None
+        except (FileNotFoundError, NotADirectoryError, IsADirectoryError, FileExistsError):
+            raise web.HTTPNotFound(text="the job has no such file") from None
+        except (GridceError, OSError) as error:
+            raise web.HTTPServiceUnavailable(text=str(error)) from None
+        raise web.HTTPForbidden(text="no job that is under way has this number and key")
+
+    return handle
+
+
+async def _claim(visit: Visit) -> web.Response:
+    claim = await _record(visit.request, Claim)
+    if tickets.secret_in(claim) is None:
+        raise BadInput("the claim has no secret")
+    if not await asyncio.to_thread(tickets.buy_claim, visit.sandbox, claim, visit.job.rerunnable):
+        raise web.HTTPConflict(text="the job has been claimed already")
+    return await _ring(visit)
+
+
+async def _exit(visit: Visit) -> web.Response:
+    record = await _record(visit.request, ExitRecord)
+    if (
+        visit.job.state in _AT_WORK
+        and await asyncio.to_thread(visit.sandbox.head, "exit") != record
+    ):
+        await asyncio.to_thread(visit.sandbox.write_durably, "exit", record)
+    return await _ring(visit)
+
+
+async def _input(visit: Visit) -> web.StreamResponse:
+    return await files.serve(
+        visit.request, partial(visit.sandbox.open, visit.request.match_info["name"])
+    )
+
+
+async def _upload(visit: Visit) -> web.StreamResponse:
+    sandbox, names = await _uploads(visit)
+    for name in names[int(visit.request.match_info["number"]) :][:1]:
+        return await files.serve(visit.request, partial(sandbox.open, str(work_path(name))))
+    raise FileNotFoundError
+
+
+async def _output(visit: Visit) -> web.Response:
+    name, at = visit.request.match_info["name"], _offset(visit.request)
+    # A late repeat of a stream's first piece must not cut off what came after it.
+    afresh = at == 0 and name not in STREAMS
+    return await files.receive(visit.request, partial(_to_write, visit.sandbox, name, afresh), at)
+
+
+async def _work(visit: Visit) -> web.Response:
+    sandbox, at = (await _uploads(visit)).sandbox, _offset(visit.request)
+    try:
+        path = work_path(bytes.fromhex(visit.request.match_info["name"]).decode())
+    except ValueError:
+        raise BadInput("the file's name is not UTF-8 in hexadecimal") from None
+    for directory in reversed(path.parents[:-1]):
+        await asyncio.to_thread(sandbox.make_directory, str(directory))
+    return await files.receive(visit.request, partial(_to_write, sandbox, str(path), at == 0), at)
+
+
+async def _uploads(visit: Visit) -> Uploaded:
+    spec = await visit.engine.store.read(reads.spec_of, visit.job.id)
+    if found := await asyncio.to_thread(uploads_of, visit.engine.spool, visit.job, spec.origin):
+        return found
+    raise FileNotFoundError
+
+
+async def _record(request: web.Request, kind: type[Record]) -> bytes:
+    if not 0 < (request.content_length or 0) <= _LONGEST_RECORD:
+        raise BadInput(f"a record has a length, of at most {_LONGEST_RECORD} bytes")
+    async with asyncio.timeout(files.SILENCE_SECONDS):
+        content = await request.read()
+    try:
+        kind.parse(content)
+    except ValueError:
+        raise BadInput("the record is malformed") from None
+    return content
+
+
+async def _ring(visit: Visit) -> web.Response:
+    await asyncio.to_thread(visit.engine.spool.ring, visit.job.id)
+    return web.Response(status=204)
+
+
+def _offset(request: web.Request) -> int:
+    if not re.fullmatch("[0-9]{1,18}", at := request.query.get("at", "0")):
+        raise BadInput("`at` is not a position in a file")
+    return int(at)
+
+
+def _to_write(sandbox: Sandbox, name: str, afresh: bool) -> BinaryIO:
+    return sandbox.open(name, os.O_WRONLY | os.O_CREAT | (os.O_TRUNC if afresh else 0))

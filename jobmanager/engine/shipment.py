@@ -1,0 +1,161 @@
+"""One job's transfers, in order and with retries, and the move that follows them."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from functools import partial
+
+from gridmodel.causes import Cause
+from gridmodel.errors import GridceError, TryLater
+from gridmodel.text import printable
+from jobmanager.engine import verdicts
+from jobmanager.engine.chore import wait_for
+from jobmanager.engine.lane import Lane
+from jobmanager.engine.proxyfile import place_proxy
+from jobmanager.staging import plan
+from jobmanager.staging.clients import TransferFailed
+from jobmanager.staging.mover import Mover
+from jobmanager.staging.porters import Porters
+from jobmanager.staging.urls import Url, shown
+from jobmanager.store import proxies, reads, streams
+from jobmanager.store.job import Job, Move
+
+FIRST_RETRY_SECONDS = 1.0
+LONGEST_PAUSE = 30
+# A client's own terminal, to which nothing need be sent if nothing was written.
+_TERMINALS = ("/dev/stdout", "/dev/stderr")
+
+
+class Shipment:
+    """What is done is marked in the sandbox or the store, so a restart goes on with the rest."""
+
+    def __init__(self, lane: Lane, job: Job, bulk: Porters, express: Porters) -> None:
+        self.job = job
+        # Set to cut a pause short.
+        self.nudge = asyncio.Event()
+        self._lane = lane
+        self._sandbox = lane.spool.sandbox(job)
+        self._bulk = bulk
+        self._express = express
+
+    async def stage_in(self) -> None:
+        job, store = self.job, self._lane.store
+        move = Move(job.id, job.state, job.state, facts={"stages_in": False})
+        try:
+            await self._persist(self._prepare)
+            for name, url in plan.inputs(await store.read(reads.spec_of, job.id), job.task).items():
+                if await self._size(name) is None:
+                    await self._persist(partial(self._fetch, url, name))
+        except TransferFailed as error:
+            move = verdicts.failed(job, Cause.STAGE_IN, str(error))
+        await store.move([move])
+
+    async def stream(self) -> None:
+        """One try, for a running job, and then a rest that grows with the effort."""
+        began, rest = time.monotonic(), 0
+        try:
+            for name in plan.STREAMS:
+                await self._flush(name, final=False)
+        except GridceError:
+            rest = LONGEST_PAUSE  # whatever is left is sent, or reported, when the job ends
+        await wait_for(self.nudge, max(rest, 10 * (time.monotonic() - began)))
+
+    async def stage_out(self) -> None:
+        """Send all that can be sent, whatever else fails."""
+        job, store = self.job, self._lane.store
+        sendings = [partial(self._flush, name, final=True) for name in plan.STREAMS]
+        if job.cause is not Cause.CANCELLED and (job.exit_code is not None or job.signal):
+            spec = await store.read(reads.spec_of, job.id)
+            files = zip(plan.outputs(spec, job.task).items(), spec.stage_out, strict=True)
+            sendings += [partial(self._send, name, url, each.source) for (name, url), each in files]
+        failures = []
+        deadline = self._deadline()
+        for sending in sendings:
+            try:
+                await self._persist(sending, deadline if failures else None)
+            except TransferFailed as error:
+                failures.append(str(error))
+        await store.move([verdicts.after_staging(job, failures)])
+
+    async def _prepare(self) -> None:
+        await self._lane.call(self._sandbox.create)
+        await place_proxy(self._lane, self.job)
+
+    async def _fetch(self, url: str, name: str) -> None:
+        mover = await self._mover(self._bulk)
+        await _explained(f"cannot fetch {shown(url)}", lambda: mover.fetch(Url.parse(url), name))
+
+    async def _send(self, name: str, url: str, source: str) -> None:
+        if await self._size(f"{name}.sent") is not None:
+            return
+        failure = f"cannot send {printable(source)} to {shown(url)}"
+        if await self._size(name) is None:
+            raise TransferFailed(f"{failure}: the job left no such file, or it could not be copied")
+        mover = await self._mover(self._bulk)
+        kept = f"{failure} (it is kept as {name})"
+        await _explained(kept, lambda: mover.send(name, Url.parse(url)))
+        with suppress(OSError):
+            await asyncio.to_thread(self._sandbox.write, f"{name}.sent", b"")
+            await asyncio.to_thread(self._sandbox.discard, name)
+
+    async def _flush(self, name: str, final: bool) -> None:
+        """Until the stream is all there, even if it is redirected meanwhile."""
+        store, done = self._lane.store, None
+        while True:
+            found = [
+                each for each in await store.read(streams.of_job, self.job.id) if each.name == name
+            ]
+            if not found or found[0] == done or (size := await self._size(name)) is None:
+                return
+            stream = found[0]
+            makes_an_empty_file = final and not size and not stream.url.endswith(_TERMINALS)
+            if size <= stream.sent and not makes_an_empty_file:
+                return
+            await self._send_stream(stream, size)
+            await store.write(streams.advance, stream, size)
+            done = stream._replace(sent=size)
+
+    async def _send_stream(self, stream: streams.Stream, size: int) -> None:
+        mover, news = await self._mover(self._express), range(stream.sent, size)
+        failure = f"cannot send {stream.name} to {shown(stream.url)}"
+        await _explained(failure, lambda: mover.send(stream.name, Url.parse(stream.url), news))
+
+    async def _persist(
+        self, attempt: Callable[[], Awaitable[None]], deadline: float | None = None
+    ) -> None:
+        job, pause, told = self.job, FIRST_RETRY_SECONDS, self.job.reason
+        while True:
+            self.nudge.clear()
+            try:
+                return await attempt()
+            except (TryLater, OSError) as error:
+                deadline = self._deadline() if deadline is None else deadline
+                if time.monotonic() >= deadline:
+                    raise TransferFailed(str(error)) from None
+                # Once, since a client's words differ from try to try.
+                if not told:
+                    told = f"trying again: {error}"
+                    await self._lane.store.move([Move(job.id, job.state, job.state, told)])
+            await wait_for(self.nudge, min(pause, deadline - time.monotonic()))
+            pause = min(2 * pause, LONGEST_PAUSE)
+
+    def _deadline(self) -> float:
+        unwanted = self.job.cause is Cause.CANCELLED
+        return time.monotonic() + (0 if unwanted else self._lane.site.jobs.retry_transfers_for)
+
+    async def _mover(self, porters: Porters) -> Mover:
+        proxy = await self._lane.store.read(proxies.of_job, self.job.id)
+        return Mover(self._lane.site, porters, self._sandbox, self.job.account, proxy)
+
+    async def _size(self, name: str) -> int | None:
+        return await asyncio.to_thread(self._sandbox.size, name)
+
+
+async def _explained(failure: str, transfer: Callable[[], Awaitable[None]]) -> None:
+    try:
+        await transfer()
+    except TryLater as error:
+        raise TryLater(f"{failure}: {error}") from None
+    except GridceError as error:
+        raise TransferFailed(f"{failure}: {error}") from None

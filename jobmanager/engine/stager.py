@@ -1,0 +1,111 @@
+"""Keeping a shipment under way for each job that has files to move."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Callable
+
+from gridmodel.states import JobState
+from jobmanager.engine import chore
+from jobmanager.engine.chore import Chore
+from jobmanager.engine.lane import Lane
+from jobmanager.engine.shipment import Shipment
+from jobmanager.staging.porters import Porters
+from jobmanager.store import reads, streams
+from jobmanager.store.job import Job
+
+# Most of them wait for a porter, or for their next try.
+SHIPMENTS_PER_ACCOUNT = 200
+# An append that is cut off would be repeated, so stopping waits this long for one.
+GRACE_SECONDS = 1
+
+log = logging.getLogger(__name__)
+
+
+class Stager(Chore):
+    """A job has one shipment at a time, and a step never waits for one."""
+
+    def __init__(self, lane: Lane, on_staged_in: Callable[[], None]) -> None:
+        super().__init__(f"staging for {lane.lease.backend}", interval=1)
+        self._lane = lane
+        self._on_staged_in = on_staged_in
+        self._under_way: dict[int, tuple[Shipment, asyncio.Task[None]]] = {}
+        self._next_look = 0.0
+        # So that output never waits behind large files.
+        self._bulk, self._express = Porters(lane.backend.runner), Porters(lane.backend.runner)
+
+    def pause(self, step_seconds: float) -> float:
+        return min(self.interval, self._lane.site.jobs.stream_interval)
+
+    def nudge(self, job_id: int) -> None:
+        """Something has changed for this job, so a failed transfer is worth another try now."""
+        if job_id in self._under_way:
+            self._under_way[job_id][0].nudge.set()
+        self.wake()
+
+    async def step(self) -> None:
+        lane = self._lane
+        # Before the reading, which would not yet show the move of one that ends meanwhile.
+        self._under_way = {key: each for key, each in self._under_way.items() if not each[1].done()}
+        due = await lane.store.read(reads.staging, lane.lease, SHIPMENTS_PER_ACCOUNT)
+        for job in due:
+            if job.id not in self._under_way:
+                self._begin(job)
+            elif self._under_way[job.id][0].job.state is JobState.RUNNING:
+                self._under_way[job.id][0].nudge.set()
+        if others := list(self._under_way.keys() - {job.id for job in due}):
+            for job in await lane.store.read(reads.with_ids, others):
+                task = self._under_way[job.id][1]
+                if job.state.is_final and not task.cancelling():
+                    task.cancel()
+        if time.monotonic() >= self._next_look:
+            await self._stream()
+
+    async def aclose(self) -> None:
+        if tasks := [task for _, task in self._under_way.values()]:
+            for task in (await asyncio.wait(tasks, timeout=GRACE_SECONDS))[1]:
+                if not task.cancelling():
+                    task.cancel()
+            await asyncio.wait(tasks)
+        self._bulk.close()
+        self._express.close()
+
+    async def _stream(self) -> None:
+        lane, began = self._lane, time.monotonic()
+        flowing = await lane.store.read(streams.of_running, lane.lease)
+        if idle := [each for each in flowing if each.job_id not in self._under_way]:
+            jobs = await lane.store.read(reads.with_ids, list({each.job_id for each in idle}))
+            for job in await asyncio.to_thread(self._with_news, jobs, idle):
+                self._begin(job)
+        # However many jobs stream, looking takes at most a tenth of the time.
+        self._next_look = began + max(
+            lane.site.jobs.stream_interval, 10 * (time.monotonic() - began)
+        )
+
+    def _with_news(self, jobs: list[Job], idle: list[streams.Stream]) -> set[Job]:
+        running = {job.id: job for job in jobs if job.state is JobState.RUNNING}
+        return {
+            job
+            for each in idle
+            if (job := running.get(each.job_id))
+            and (self._lane.spool.sandbox(job).size(each.name) or 0) > each.sent
+        }
+
+    def _begin(self, job: Job) -> None:
+        shipment = Shipment(self._lane, job, self._bulk, self._express)
+        task = asyncio.create_task(self._see_through(shipment))
+        task.add_done_callback(lambda _: self.wake())
+        self._under_way[job.id] = shipment, task
+
+    async def _see_through(self, shipment: Shipment) -> None:
+        try:
+            if shipment.job.state is JobState.STAGING_IN:
+                await shipment.stage_in()
+                self._on_staged_in()
+            elif shipment.job.state is JobState.STAGING_OUT:
+                await shipment.stage_out()
+            else:
+                await shipment.stream()
+        except Exception:
+            log.exception("job=%d staging failed, and will start again", shipment.job.id)
+            await asyncio.sleep(10 * chore.RETRY_SECONDS)

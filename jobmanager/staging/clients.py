@@ -1,0 +1,112 @@
+"""The standard clients' commands, and what their failures mean. No I/O."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from gridhost.runner import Reply
+from gridmodel.errors import GridceError, TryLater
+from gridmodel.text import one_line
+from jobmanager.staging.urls import Url
+
+CURL_SCHEMES = ("https", "http", "ftp")
+WRONG_PINNED_KEY = 90
+
+# -q ignores ~/.curlrc, and -g takes brackets as they are.
+_CURL = (
+    *("curl", "-q", "-g", "-sSf", "-H", "Expect:", "-w", "%{response_code}"),
+    *("--connect-timeout", "30", "--speed-limit", "1", "--speed-time", "300"),
+)
+# No name service, no connection, a time-out, or a transfer that broke off.
+_PASSING_CURL_STATUSES = {5, 6, 7, 16, 18, 28, 35, 52, 55, 56, 92}
+_PASSING_WORDS = re.compile(
+    r"connection (refused|reset|closed by)|timed out|no route|unreachable|temporar|broken pipe"
+    r"|end.of.file|lost connection|error:? 4[25]\d\b",
+    re.IGNORECASE,
+)
+_THEN_RENAME = 'draft=$1 file=$2; shift 2; "$@" && mv -f "$draft" "$file"'
+_A_PIECE = 'file=$1 from=$2 length=$3; shift 3; tail -c "+$from" "$file" | head -c "$length" | "$@"'
+# Unlike cp, this keeps the mode of the private file in the sandbox out of it.
+_COPY = 'cat <"$1" >"$2"'
+
+
+class TransferFailed(GridceError):
+    """Trying again will not help."""
+
+
+class Call(NamedTuple):
+    argv: Sequence[str]
+    # A URL may hold a password or a token, so it is handed over here.
+    stdin: bytes = b""
+
+
+def download(url: Url, file: Path, draft: Path, options: Sequence[str]) -> Call:
+    """The file appears only when it is whole."""
+    if url.scheme in CURL_SCHEMES:
+        allowed = "=https" if url.scheme == "https" else "=http,https"
+        call = _curl(url, *options, "-L", "--proto-redir", allowed, "-o", str(draft))
+    else:
+        call = _copy(url, draft, options, inward=True)
+    return call._replace(
+        argv=["sh", "-c", _THEN_RENAME, "fetch", str(draft), str(file), *call.argv]
+    )
+
+
+def upload(file: Path, url: Url, options: Sequence[str]) -> Call:
+    if url.scheme in CURL_SCHEMES:
+        return _curl(url, *options, "--ftp-create-dirs", "-T", str(file), "-o", "/dev/null")
+    return _copy(url, file, options, inward=False)
+
+
+def gass_append(file: Path, piece: range, url: Url, options: Sequence[str]) -> Call:
+    """A GASS server knows its client by certificate, so this URL holds no secret."""
+    target = f"https://{url.address}/globus-bins/GASSappend?{url.target.partition('?')[0]}"
+    headers = ("-H", "Content-Type: application/octet-stream", "-H", "Connection: close")
+    curl = (*_CURL, *options, *headers, "-X", "POST", "-T", "-", "-o", "/dev/null", target)
+    return Call(
+        ["sh", "-c", _A_PIECE, "append", str(file), str(piece.start + 1), str(len(piece)), *curl]
+    )
+
+
+def check(url: Url, reply: Reply) -> None:
+    """Raise TryLater or TransferFailed unless the file arrived."""
+    words = one_line(_without_secrets(url, reply.stderr)) or f"exit status {reply.status}"
+    passing = _PASSING_WORDS.search(words) is not None
+    if url.scheme in CURL_SCHEMES:
+        code = int(reply.stdout) if reply.stdout.isdigit() else 0
+        if reply.status == 0 and url.scheme != "ftp" and code >= 300:
+            raise TransferFailed(f"the server answered {code}, and an upload is not redirected")
+        busy = code // 100 == 4 if url.scheme == "ftp" else code in (408, 429) or code >= 500
+        passing = reply.status in _PASSING_CURL_STATUSES or (busy and code != 501)
+    if reply.status:
+        raise TryLater(words) if passing else TransferFailed(words)
+
+
+def _curl(url: Url, *options: str) -> Call:
+    return Call([*_CURL, *options, "-K", "-"], f'url = "{url.in_full}"\n'.encode())
+
+
+def _copy(url: Url, file: Path, options: Sequence[str], inward: bool) -> Call:
+    order = slice(None, None, 1 if inward else -1)
+    if url.scheme == "gsiftp":
+        pair = " ".join((url.in_full, file.as_uri())[order])
+        return Call(
+            ["globus-url-copy", "-create-dest", "-stall-timeout", "300", "-f", "-"],
+            f"{pair}\n".encode(),
+        )
+    if url.scheme == "scp":
+        # scp would expand a pattern in the name of a file to fetch.
+        path = re.sub(r"[][*?\\]", r"\\\g<0>", url.path) if inward else url.path
+        far = f"{url.login}{url.login and '@'}{url.bracketed_host}:{path}"
+        port = ("-P", str(url.port)) if url.port else ()
+        patience = ("-o", "ConnectTimeout=30", "-o", "ServerAliveInterval=60")
+        return Call(["scp", "-B", *options, *patience, *port, "--", *(far, str(file))[order]])
+    return Call(["sh", "-c", _COPY, "copy", *(url.path, str(file))[order]])
+
+
+def _without_secrets(url: Url, said: bytes) -> bytes:
+    password, query = url.login.partition(":")[2], url.target.partition("?")[2]
+    for secret in filter(None, (password and f":{password}@", query and f"?{query}")):
+        said = said.replace(secret.encode(), b"@" if secret.startswith(":") else b"")
+    return said
