@@ -1,0 +1,82 @@
+"""What a job's ClassAd says of its state and its end."""
+
+from gridmodel.causes import Cause
+from gridmodel.cluster import BatchState
+from gridmodel.launch import SEE_EXIT_RECORD
+from gridmodel.text import one_line
+from lrms.backend import BatchOutcome
+from lrms.htcondor.ads import Ad, number
+
+STATE_ATTRIBUTES = ("ClusterId", "ProcId", "TotalSubmitProcs", "JobStatus", "HoldReasonCode")
+OUTCOME_ATTRIBUTES = (
+    *STATE_ATTRIBUTES,
+    *("ExitCode", "ExitBySignal", "ExitSignal", "NumJobStarts", "RemoveReason"),
+    *("HoldReason", "LastHoldReason", "LastHoldReasonCode"),
+)
+
+IDLE, _REMOVED, _COMPLETED, _HELD, _SUSPENDED = 1, 3, 4, 5, 7
+# By condor_hold, at submission, and while input is being spooled.
+_REQUESTED_HOLDS = (1, 15, 16)
+# By the job's own policy, for memory, and for wall time. The wrapper has these jobs removed.
+_LIMIT_HOLDS = (3, 34, 46, 47)
+_EVICTED = "HTCondor evicted the job, which did not ask to be rerunnable"
+
+
+def batch_id(ad: Ad) -> str:
+    cluster, task = number(ad, "ClusterId"), task_number(ad)
+    return f"{cluster}.{task - 1}" if task else str(cluster)
+
+
+def task_number(ad: Ad) -> int | None:
+    """Counted from 1. None for a job that is its cluster's only one."""
+    process = number(ad, "ProcId")
+    return process + 1 if process or number(ad, "TotalSubmitProcs") > 1 else None
+
+
+def batch_state(ad: Ad) -> BatchState | None:
+    """None if the job has ended."""
+    status, hold = number(ad, "JobStatus"), number(ad, "HoldReasonCode")
+    if status in (_REMOVED, _COMPLETED) or (status == _HELD and hold in _LIMIT_HOLDS):
+        return None
+    if status == _HELD:
+        return BatchState.HELD if hold in _REQUESTED_HOLDS else BatchState.ERROR
+    if status == _SUSPENDED:
+        return BatchState.SUSPENDED
+    return BatchState.WAITING if status == IDLE else BatchState.RUNNING
+
+
+def outcome(ad: Ad) -> BatchOutcome:
+    """How a job that has ended did so."""
+    if kill := _kill(ad):
+        return BatchOutcome(batch_id(ad), None, *kill)
+    return BatchOutcome(batch_id(ad), number(ad, "ExitCode", SEE_EXIT_RECORD))
+
+
+def waiting_reason(ad: Ad) -> str:
+    return _words(ad, "HoldReason") or _words(ad, "LastRejMatchReason")
+
+
+def _kill(ad: Ad) -> tuple[Cause, str] | None:
+    status = number(ad, "JobStatus")
+    if status != _COMPLETED:
+        return _stop(ad)
+    if ad.get("ExitBySignal"):
+        return Cause.KILLED, f"the jobwrapper was killed by signal {number(ad, 'ExitSignal')}"
+    # It found a new slot before it could be removed, and there did not get the claim.
+    if number(ad, "NumJobStarts") > 1 and ad.get("ExitCode") == SEE_EXIT_RECORD:
+        return Cause.KILLED, _EVICTED
+    return None
+
+
+def _stop(ad: Ad) -> tuple[Cause, str]:
+    for hold in ("HoldReason", "LastHoldReason"):
+        if number(ad, f"{hold}Code") in _LIMIT_HOLDS:
+            return Cause.OVER_LIMIT, f"HTCondor killed the job over a limit: {_words(ad, hold)}"
+    why = _words(ad, "RemoveReason")
+    if "PeriodicRemove" in why and "NumJobStarts" in why:
+        return Cause.KILLED, _EVICTED
+    return Cause.KILLED, f"the job was removed from HTCondor: {why or 'no reason was given'}"
+
+
+def _words(ad: Ad, name: str) -> str:
+    return one_line(str(ad.get(name) or "").encode(errors="replace"))

@@ -1,0 +1,156 @@
+"""Output recorded from HTCondor 23.9, and saved lines of condor_history."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from gridhost.runner import Reply
+from gridmodel.causes import Cause
+from gridmodel.errors import OutcomeUnknown, Refused, TryLater
+from lrms.htcondor import jobs, replies, snapshot
+from lrms.htcondor.accounting import HistoryReader
+from lrms.htcondor.ads import read_ads
+from tests.outside import outside_sample
+
+SAMPLES = Path(__file__).parents[2] / "samples/htcondor"
+REPLIES = {
+    each["name"]: Reply(each["rc"], each["stdout"].encode(), each["stderr"].encode())
+    for each in map(json.loads, (SAMPLES / "replies.jsonl").read_text().splitlines())
+}
+HISTORY = (SAMPLES / "condor_history-long.txt").read_text().splitlines()
+
+
+def ads_in(name):
+    return list(read_ads((SAMPLES / name).read_bytes().splitlines(keepends=True)))
+
+
+def test_the_states_of_listed_jobs():
+    assert {int(jobs.batch_id(ad)): jobs.batch_state(ad) for ad in ads_in("condor_q.json")} == {
+        5: "running",
+        7: "error",
+        8: None,
+        9: "running",
+        10: "suspended",
+        12: "held",
+        13: "held",
+        14: "waiting",
+        17: "held",
+        18: "held",
+        20: "error",
+    }
+
+
+def test_how_jobs_ended():
+    ended = {
+        (ad["ClusterId"], ad["ProcId"]): jobs.outcome(ad) for ad in ads_in("condor_history.json")
+    }
+
+    assert {job: each.cause or each.exit_status for job, each in ended.items()} == {
+        (1, 0): 0,
+        (2, 0): 0,
+        (3, 0): 3,
+        (16, 0): 0,
+        (16, 1): 1,
+        (16, 2): 2,
+        (19, 0): 0,
+        **dict.fromkeys([(4, 0), (6, 0), (11, 0), (15, 0)], Cause.KILLED),
+    }
+    assert "cancelled by CE" in ended[11, 0].reason
+
+
+def test_a_memory_hold_ends_the_job_though_its_script_exited_with_0():
+    ad = {"JobStatus": 5, "ExitCode": 0, "HoldReasonCode": 34, "HoldReason": "over memory limit"}
+
+    assert jobs.batch_state(ad) is None
+    assert jobs.outcome(ad)[1:3] == (None, Cause.OVER_LIMIT)
+    assert jobs.outcome(ad).reason.endswith("over memory limit")
+
+
+def test_dynamic_slots_are_not_counted_twice():
+    [instance] = snapshot.read_instances("default", ads_in("condor_status.json"))
+
+    assert instance[:5] == ("default", "vm", 32, 28, True)
+
+
+@pytest.mark.parametrize("name", ["poll-empty", "history-unknown"])
+def test_empty_answers(name):
+    assert list(read_ads(REPLIES[name].stdout.splitlines(keepends=True))) == []
+
+
+def test_a_listing_that_is_cut_short_is_not_a_smaller_queue():
+    lines = (SAMPLES / "condor_q.json").read_bytes().splitlines(keepends=True)
+    for length in range(1, len(lines)):
+        with pytest.raises(TryLater):
+            list(read_ads(lines[:length]))
+
+
+def test_submitted_ids():
+    assert replies.submitted_id(REPLIES["submit-array"]) == "16"
+    assert replies.submitted_id(REPLIES["submit-unknown-keyword"]) == "17"
+
+
+@pytest.mark.parametrize(
+    ("reply", "error"),
+    [
+        (REPLIES["refuse-missing-executable"], Refused),
+        (REPLIES["refuse-bad-expression"], Refused),
+        (REPLIES["refuse-no-queue-line"], Refused),
+        (REPLIES["down-submit"], TryLater),
+        (Reply(1, b"", b"ERROR: Failed to commit job submission into the queue."), OutcomeUnknown),
+        (Reply(0, b"", b""), OutcomeUnknown),
+    ],
+)
+def test_submissions_that_give_no_id(reply, error):
+    with pytest.raises(error):
+        replies.submitted_id(reply)
+
+
+@pytest.mark.parametrize(
+    ("name", "refused"),
+    [
+        ("suspend-idle", ["14"]),
+        ("remove-other-users", ["9"]),
+        *((name, []) for name in ("hold-again", "release-not-held", "remove-finished")),
+        ("remove-mixed", []),
+    ],
+)
+def test_control_replies(name, refused):
+    asked = {f"{number}.0": str(number) for number in (2, 9, 13, 14, 99999)}
+
+    assert list(replies.refusals(REPLIES[name], asked)) == refused
+
+
+@pytest.mark.parametrize("name", ["down-poll", "down-remove", "down-slots"])
+def test_a_down_pool_may_be_tried_later(name):
+    with pytest.raises(TryLater, match="HTCondor is down"):
+        replies.refusals(REPLIES[name], {"9.0": "9"})
+
+
+def test_a_record_of_the_history_file():
+    [record] = filter(None, map(HistoryReader().read, [*HISTORY, "*** Offset = 0 ClusterId = 2"]))
+
+    assert record[:16] == (
+        *("2", None, "gce_ok", "lrms1", None, None, "vm"),
+        *(1798198217, 1798198218, 1798198219, 1, 0, 2, None, 6624, 1),
+    )
+
+
+def test_a_record_whose_start_was_not_read_is_bad():
+    with pytest.raises(ValueError, match="lacks ClusterId"):
+        list(map(HistoryReader().read, [*HISTORY[20:], "***"]))
+
+
+def test_apels_lines_give_their_true_values():
+    directory = outside_sample("accounting/htcondor")
+    *lines, one_field_short = (directory / "accounting").read_text().splitlines()
+    cases = json.loads((directory / "expected.json").read_text())
+    keys = ("user", "start", "end", "wall", "cpu", "processors", "memory_real", "memory_virtual")
+
+    records = list(map(HistoryReader().read, lines))
+
+    assert [record.batch_id for record in records] == ["1234567", "2486", "2376", "901"]
+    for record, case in zip(records, cases, strict=False):
+        assert [record.user, *record[8:13], *record[14:16]] == [case["apel"][key] for key in keys]
+    with pytest.raises(ValueError, match="is a field missing"):
+        HistoryReader().read(one_field_short)
