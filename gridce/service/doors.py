@@ -1,7 +1,9 @@
 """Opening every door that the site has configured."""
 
+import logging
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
+from functools import partial
 from pathlib import Path
 
 from aiohttp import web
@@ -9,8 +11,12 @@ from aiohttp import web
 from gridce.homes import SOCKET
 from gridce.service.reloader import Reloader
 from gridce.service.web import serving_http
+from gridmodel.errors import BadConfiguration
+from jobmanager.doors.gram.door import GramDoor
 from jobmanager.engine.desk import Desk
 from jobmanager.identity.authority import Authority
+
+log = logging.getLogger(__name__)
 
 
 @asynccontextmanager
@@ -20,7 +26,19 @@ async def open_doors(
     """All of them are listening inside the block."""
     routes: list[web.AbstractRouteDef] = []
     async with AsyncExitStack() as doors:
+        if port := desk.site.service.gram_port:
+            gram = GramDoor(desk, authority, partial(_host_credential, reloader))
+            await doors.enter_async_context(gram.serving())
+            routes += gram.socket_routes()
+            log.info("listening for GRAM on %s:%d", desk.site.service.listen, port)
         await doors.enter_async_context(
             serving_http(home / SOCKET, desk, authority, reloader, routes)
         )
         yield
+
+
+def _host_credential(reloader: Reloader) -> tuple[bytes, bytes]:
+    if reloader.credential is None:
+        remedy = "set identity.host_certificate, or leave out service.gram_port"
+        raise BadConfiguration("GRAM needs a host certificate", remedy=remedy)
+    return reloader.credential.certificate, reloader.credential.key

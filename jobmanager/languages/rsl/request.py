@@ -9,7 +9,7 @@ from jobmanager.languages.rsl.attributes import Attributes
 from jobmanager.languages.rsl.codes import GramCode, excerpt
 from jobmanager.languages.rsl.evaluation import evaluate
 from jobmanager.languages.rsl.job import read_spec
-from jobmanager.languages.rsl.vocabulary import FOR_RESTART, ONLY_FOR_RESTART
+from jobmanager.languages.rsl.restart import Restart, is_restart, read_restart, substitutions
 from jobmanager.languages.source import JobSource
 
 _COMMIT_SECONDS = {"yes": 60, "no": None}
@@ -22,11 +22,26 @@ class GramRequest(NamedTuple):
     two_phase_seconds: int | None
     proxy_timeout_seconds: int | None
     remote_io_url: str | None
+    # What rsl_substitution defined, which a restart may define anew.
+    substitutions: dict[str, str] = {}
 
 
 def read_request(source: JobSource, variables: Mapping[str, str]) -> GramRequest:
     given = Attributes(source, evaluate(source, variables))
-    _refuse_restart(given)
+    if is_restart(given):
+        problem = "names an earlier job, and only a new one can be given here"
+        raise given.refusal(GramCode.NO_SAVED_STATE, "restart", problem)
+    return _new_job(given, variables)
+
+
+def read_gatekeeper_request(
+    source: JobSource, variables: Mapping[str, str]
+) -> GramRequest | Restart:
+    given = Attributes(source, evaluate(source, variables))
+    return read_restart(given) if is_restart(given) else _new_job(given, variables)
+
+
+def _new_job(given: Attributes, variables: Mapping[str, str]) -> GramRequest:
     _check_username(given, variables.get("LOGNAME", ""))
     _check_those_without_effect(given)
     return GramRequest(
@@ -35,19 +50,8 @@ def read_request(source: JobSource, variables: Mapping[str, str]) -> GramRequest
         two_phase_seconds=_two_phase_seconds(given),
         proxy_timeout_seconds=_timeout(given, "proxy_timeout"),
         remote_io_url=given.location("remote_io_url"),
+        substitutions=substitutions(given),
     )
-
-
-def _refuse_restart(given: Attributes) -> None:
-    restarts = given.location("restart") is not None
-    for name in given:
-        if restarts and name not in FOR_RESTART:
-            raise given.refusal(GramCode.NOT_FOR_RESTART, name, "cannot be given with restart")
-        if not restarts and name in ONLY_FOR_RESTART:
-            raise given.refusal(GramCode.NOT_FOR_SUBMISSION, name, "belongs only with restart")
-    if restarts:
-        problem = "names an earlier job, and only a new one can be given here"
-        raise given.refusal(GramCode.NO_SAVED_STATE, "restart", problem)
 
 
 def _check_username(given: Attributes, account: str) -> None:

@@ -1,0 +1,1 @@
+"""The door for Globus clients: a gatekeeper, job contacts and callbacks."""

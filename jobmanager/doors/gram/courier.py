@@ -1,0 +1,141 @@
+"""Callbacks: each subscriber hears its job's newest state, however many tries that takes."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from gridmodel.errors import GridceError
+from gridmodel.states import JobState
+from gridmodel.text import printable
+from jobmanager.doors.gram import records
+from jobmanager.doors.gram.errors import GramError
+from jobmanager.doors.gram.gsi import BROKEN
+from jobmanager.doors.gram.outgoing import Outgoing
+from jobmanager.doors.gram.owners import Owners
+from jobmanager.doors.gram.records import Due, Letter, Mode, Subscription
+from jobmanager.doors.gram.status import GramState, Status
+from jobmanager.engine.chore import wait_for
+from jobmanager.engine.desk import Desk
+from jobmanager.languages.rsl.codes import GramCode
+
+SHORTEST_PAUSE, LONGEST_PAUSE = 1, 120
+
+_STOPPED = Status(GramState.FAILED, GramCode.MANAGER_STOPPED)
+# `globusrun -b` leaves on hearing PENDING, so that waits for the batch system's answer.
+_UNTOLD = (JobState.ACCEPTED, JobState.SUBMITTING)
+
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class _Round:
+    """The callbacks that wait for one listener. They go one at a time, and fail together."""
+
+    owner: str
+    url: str
+    waiting: dict[int, None] = field(default_factory=dict)
+    reachable_again: asyncio.Event = field(default_factory=asyncio.Event)
+
+
+class Courier:
+    def __init__(self, desk: Desk, owners: Owners, outgoing: Outgoing) -> None:
+        self._desk = desk
+        self._store = desk.store
+        self._owners = owners
+        self._outgoing = outgoing
+        self._rounds: dict[tuple[str, str], _Round] = {}
+        self._tasks: set[asyncio.Task[None]] = set()
+
+    async def watch(self) -> None:
+        """Send what is due, and then whatever becomes due, until cancelled."""
+        seen = None
+        async for _ in self._store.changes():
+            try:
+                due, seen = await self._store.read(records.due_since, seen)
+            except GridceError as error:
+                log.warning("looking for GRAM callbacks failed: %s", error)
+                continue
+            for each in due:
+                self._queue(each)
+
+    async def aclose(self) -> None:
+        """What is undelivered is found again at the next start."""
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.gather(*self._tasks, return_exceptions=True)
+
+    async def subscribe(self, job_id: int, wanted: Subscription) -> None:
+        if not (due := await self._store.write(records.subscribe, job_id, wanted)):
+            problem = f"a job may have {records.MAX_CALLBACKS_PER_JOB} callback URLs"
+            raise GramError(GramCode.TOO_MANY_CALLBACKS, problem)
+        self.post(due)
+
+    def post(self, due: Iterable[Due]) -> None:
+        """For subscriptions whose client has just been heard from."""
+        for each in due:
+            self._queue(each).reachable_again.set()
+
+    def _queue(self, due: Due) -> _Round:
+        key = due.owner, due.url
+        if key not in self._rounds:
+            self._rounds[key] = _Round(*key)
+            task = asyncio.create_task(self._make(self._rounds[key]))
+            self._tasks.add(task)
+            task.add_done_callback(self._tasks.discard)
+        self._rounds[key].waiting[due.id] = None
+        return self._rounds[key]
+
+    async def _make(self, round: _Round) -> None:
+        try:
+            while round.waiting:
+                await self._deliver_one(round)
+        except Exception:
+            log.exception("GRAM callbacks to %s failed", round.url)
+        finally:
+            del self._rounds[round.owner, round.url]
+
+    async def _deliver_one(self, round: _Round) -> None:
+        began, pause = time.monotonic(), SHORTEST_PAUSE
+        while True:
+            callback_id = next(iter(round.waiting))
+            del round.waiting[callback_id]
+            round.reachable_again.clear()
+            try:
+                return await self._deliver(callback_id)
+            except (*BROKEN, GridceError) as error:
+                round.waiting[callback_id] = None
+                trouble = printable(str(error) or "no answer")
+            if time.monotonic() - began >= self._desk.site.gram.retry_callbacks_for:
+                return await self._give_up(round, trouble)
+            if pause == SHORTEST_PAUSE:
+                log.info("GRAM callback to %s failed, and will be retried: %s", round.url, trouble)
+            await wait_for(round.reachable_again, pause)
+            pause = min(2 * pause, LONGEST_PAUSE)
+
+    async def _give_up(self, round: _Round, trouble: str) -> None:
+        log.info("GRAM callbacks to %s are given up: %s", round.url, trouble)
+        lost, round.waiting = list(round.waiting), {}
+        await self._store.write(records.give_up, lost)
+
+    async def _deliver(self, callback_id: int) -> None:
+        letter = await self._store.read(records.letter, callback_id)
+        if letter is None or (status := _news(letter)) is None:
+            return
+        subscription, owner = letter.subscription, self._owners.get(letter.job.owner)
+        if owner and status.state & subscription.mask:
+            body = status.as_callback(self._owners.contact_url(owner, letter.contact))
+            await self._outgoing.call_back(owner, subscription.url, body)
+        if status.state in (GramState.DONE, GramState.FAILED):
+            await self._store.write(records.end_subscription, callback_id)
+        else:
+            await self._store.write(records.mark_told, callback_id, status.state)
+
+
+def _news(letter: Letter) -> Status | None:
+    subscription, status = letter.subscription, Status.of(letter.job)
+    if subscription.mode is Mode.STOPPING:
+        return _STOPPED
+    quiet = subscription.mode is Mode.HELD or letter.job.state in _UNTOLD
+    return None if quiet or status.state == subscription.told else status

@@ -1,0 +1,85 @@
+"""The GRAM door as the service starts it."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable, Coroutine
+from contextlib import AsyncExitStack, aclosing, asynccontextmanager
+
+from aiohttp import web
+
+from gridmodel.errors import BadConfiguration
+from gridmodel.site import GATEKEEPER_PORT
+from jobmanager.doors.gram.courier import Courier
+from jobmanager.doors.gram.errands import Errands
+from jobmanager.doors.gram.gatekeeper import Gatekeeper
+from jobmanager.doors.gram.gsi import Channel
+from jobmanager.doors.gram.handover import Handover
+from jobmanager.doors.gram.keys import KeyPool
+from jobmanager.doors.gram.listener import Listener
+from jobmanager.doors.gram.outgoing import Outgoing
+from jobmanager.doors.gram.owners import Owners
+from jobmanager.doors.gram.queries import Queries
+from jobmanager.doors.gram.submissions import Submissions
+from jobmanager.engine.desk import Desk
+from jobmanager.identity.authority import Authority
+
+
+class GramDoor:
+    def __init__(
+        self, desk: Desk, authority: Authority, host_credential: Callable[[], tuple[bytes, bytes]]
+    ) -> None:
+        """`host_credential` gives the current certificate and key, as PEM."""
+        self._desk = desk
+        self._keys = keys = KeyPool(lambda: desk.site.gram.spare_keys)
+        self._listener = Listener(lambda: desk.site.service)
+        self._owners = owners = Owners(desk, authority, self._listener, self._answer_query)
+        outgoing = Outgoing(desk, authority)
+        self._courier = Courier(desk, owners, outgoing)
+        self._errands = Errands(desk, owners, outgoing)
+        submissions = Submissions(desk, owners, self._courier, self._errands)
+        self._queries = Queries(desk, authority, keys, owners, self._courier, self._errands)
+        self._gatekeeper = Gatekeeper(desk, authority, host_credential, keys, submissions)
+        self._handover = Handover(authority, submissions)
+
+    def socket_routes(self) -> list[web.RouteDef]:
+        """They judge their callers themselves, who need not be local users of the CE."""
+        return self._handover.routes()
+
+    @asynccontextmanager
+    async def serving(self) -> AsyncIterator[None]:
+        """Every port is bound when this yields."""
+        async with AsyncExitStack() as stack:
+            await stack.enter_async_context(_running(self._keys.replenish()))
+            await stack.enter_async_context(aclosing(self._errands))
+            await stack.enter_async_context(aclosing(self._courier))
+            await stack.enter_async_context(aclosing(self._listener))
+            await self._owners.reopen()
+            await self._open_gatekeeper()
+            await stack.enter_async_context(_running(self._courier.watch()))
+            await stack.enter_async_context(_running(self._owners.repeat()))
+            yield
+
+    async def _open_gatekeeper(self) -> None:
+        service = self._desk.site.service
+        port = service.gram_port or GATEKEEPER_PORT
+        # So that a missing host certificate stops the start, and not each connection.
+        self._gatekeeper.context()
+        try:
+            await self._listener.open(port, self._gatekeeper.context, self._gatekeeper.converse)
+        except OSError as error:
+            raise BadConfiguration(
+                f"GRAM cannot listen on {service.listen}:{port} ({error.strerror})",
+                remedy="stop the program that uses the port, or change service.gram_port",
+            ) from None
+
+    async def _answer_query(self, channel: Channel, chain: list[bytes]) -> None:
+        await self._queries.converse(channel, chain)
+
+
+@asynccontextmanager
+async def _running(work: Coroutine[None, None, None]) -> AsyncIterator[None]:
+    task = asyncio.create_task(work)
+    try:
+        yield
+    finally:
+        task.cancel()
+        await asyncio.wait([task])

@@ -1,0 +1,97 @@
+"""The gatekeeper's dialogue: who the client is, its delegation, and one request."""
+
+import asyncio
+import ssl
+from collections.abc import Callable
+from functools import lru_cache
+from http import HTTPStatus
+
+from gridmodel.caller import AccessError, Caller, NotAllowed
+from gridmodel.errors import GridceError
+from jobmanager.doors.gram.delegation import Proxy, get_signed, will_delegate
+from jobmanager.doors.gram.errors import GramError
+from jobmanager.doors.gram.gsi import Channel, ProtocolError
+from jobmanager.doors.gram.keys import KeyPool, new_key
+from jobmanager.doors.gram.messages import Reply, read_request, send_reply
+from jobmanager.doors.gram.services import find_service
+from jobmanager.doors.gram.submissions import Submissions, refusal
+from jobmanager.engine.desk import Desk, account_of
+from jobmanager.identity.authority import Authority
+from jobmanager.identity.tls import server_context
+from jobmanager.identity.trust import Trust
+from jobmanager.languages.rsl.codes import excerpt
+
+PING = "ping/"
+# The reply to a ping has no room for a number or a sentence.
+_PING_REFUSALS = {AccessError: HTTPStatus.FORBIDDEN, GramError: HTTPStatus.NOT_FOUND}
+
+
+class Gatekeeper:
+    def __init__(
+        self,
+        desk: Desk,
+        authority: Authority,
+        host_credential: Callable[[], tuple[bytes, bytes]],
+        keys: KeyPool,
+        submissions: Submissions,
+    ) -> None:
+        self._desk = desk
+        self._authority = authority
+        self._host_credential = host_credential
+        self._keys = keys
+        self._submissions = submissions
+        # Whoever is turned away must delegate before they can hear why. Its key is gone.
+        self._useless_request = new_key().signing_request
+
+    def context(self) -> ssl.SSLContext:
+        return _host_context(*self._host_credential(), self._authority.trust)
+
+    async def converse(self, channel: Channel, chain: list[bytes]) -> None:
+        delegates = await will_delegate(channel)
+        try:
+            caller = await asyncio.to_thread(self._authority.from_chain, chain)
+            account_of(caller)
+        except GridceError as error:
+            if delegates:
+                await get_signed(channel, self._useless_request)
+            request = await read_request(channel)
+            return await send_reply(channel, _turned_away("a client", request.target, error))
+        key = await self._keys.take() if delegates else None
+        signed = await get_signed(channel, key.signing_request) if key else b""
+        target = ""
+        try:
+            target, body = await read_request(channel)
+            service = service_name(caller, target.removeprefix(PING))
+            if target.startswith(PING):
+                find_service(self._desk.site, service)
+                reply = Reply()
+            elif key:
+                proxy = await asyncio.to_thread(Proxy.signed_for, key, [signed, *chain])
+                reply = Reply(await self._submissions.answer(caller, service, body, proxy))
+            else:
+                raise ProtocolError("a job request needs a delegated proxy")
+        except GridceError as error:
+            reply = _turned_away(caller.dn, target, error)
+        return await send_reply(channel, reply)
+
+
+def service_name(caller: Caller, target: str) -> str:
+    service, _, account = target.removeprefix("/").partition("@")
+    if account not in ("", caller.account):
+        raise NotAllowed(f"you are not mapped to the account {excerpt(account)}")
+    return service
+
+
+def _turned_away(who: str, target: str, error: GridceError) -> Reply:
+    body = refusal(who, error)
+    if not target.startswith(PING):
+        return Reply(body)
+    fitting = (status for kind, status in _PING_REFUSALS.items() if isinstance(error, kind))
+    return Reply(status=next(fitting, HTTPStatus.INTERNAL_SERVER_ERROR))
+
+
+@lru_cache(maxsize=1)
+def _host_context(certificate_pem: bytes, key_pem: bytes, trust: Trust) -> ssl.SSLContext:
+    context = server_context(certificate_pem, key_pem, trust)
+    context.verify_mode = ssl.CERT_REQUIRED
+    return context

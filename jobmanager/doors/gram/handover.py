@@ -1,0 +1,55 @@
+"""Requests that a stock gatekeeper took, which gridce-job-manager brings to the local socket."""
+
+import asyncio
+import pwd
+from dataclasses import dataclass, replace
+
+from aiohttp import web
+
+from gridmodel.caller import Caller, NotAllowed, Right
+from gridmodel.errors import GridceError
+from jobmanager.doors.gram.delegation import Proxy
+from jobmanager.doors.gram.gatekeeper import service_name
+from jobmanager.doors.gram.gsi import MAX_TOKEN_BYTES, ProtocolError
+from jobmanager.doors.gram.messages import MAX_BODY_BYTES
+from jobmanager.doors.gram.submissions import Submissions, refusal
+from jobmanager.doors.rest.access import Access, admit, peer_uid
+from jobmanager.identity.authority import Authority
+
+
+@dataclass
+class Handover:
+    authority: Authority
+    submissions: Submissions
+
+    def routes(self) -> list[web.RouteDef]:
+        return [web.post("/gram/{service}", self._take)]
+
+    async def _take(self, request: web.Request) -> web.Response:
+        """The body is the proxy file, a NUL, and the client's message."""
+        await admit(request, Access.LOCAL)
+        uid = peer_uid(request)
+        try:
+            if (request.content_length or 0) > MAX_TOKEN_BYTES + MAX_BODY_BYTES:
+                raise ProtocolError(f"a GRAM request may have at most {MAX_BODY_BYTES:,} bytes")
+            body = await request.content.readexactly(request.content_length or 0)
+            pem, _, message = body.partition(b"\0")
+            caller, proxy = await asyncio.to_thread(self._vouched_for, pem, uid)
+            service = service_name(caller, request.match_info["service"])
+            reply = await self.submissions.answer(caller, service, message, proxy)
+        except GridceError as error:
+            reply = refusal(f"the local user {uid}", error)
+        return web.Response(body=reply, content_type="application/x-globus-gram")
+
+    def _vouched_for(self, pem: bytes, uid: int | None) -> tuple[Caller, Proxy]:
+        """A delegated proxy is limited, so it may submit only from where the gatekeeper put it."""
+        proxy = Proxy.from_pem(pem)
+        caller = self.authority.from_chain(proxy.chain)
+        if caller.account is None or pwd.getpwnam(caller.account).pw_uid != uid:
+            raise NotAllowed(
+                f"the gatekeeper and gridce map {caller.owner} to different accounts",
+                remedy="the site's admins must give both the same map files",
+                detail=f"user id {uid} and {caller.account}",
+            )
+        proxy.check_key()
+        return replace(caller, rights=caller.rights | {Right.CREATE}), proxy

@@ -1,0 +1,72 @@
+"""Single-use RSA keys for delegation, made ahead of time since each costs more than a job."""
+
+import asyncio
+import os
+import threading
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple
+
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes
+from cryptography.hazmat.primitives.asymmetric import rsa
+from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
+
+KEY_BITS = 2048
+_LOWEST_PRIORITY = 19
+
+
+class Key(NamedTuple):
+    public: rsa.RSAPublicKey
+    # In the only form that Globus tools read from a proxy file.
+    private_pem: bytes
+    signing_request: bytes
+
+
+def new_key() -> Key:
+    key = rsa.generate_private_key(65537, KEY_BITS)
+    # The client replaces this name.
+    request = x509.CertificateSigningRequestBuilder(x509.Name.from_rfc4514_string("CN=proxy"))
+    return Key(
+        key.public_key(),
+        key.private_bytes(Encoding.PEM, PrivateFormat.TraditionalOpenSSL, NoEncryption()),
+        request.sign(key, hashes.SHA256()).public_bytes(Encoding.DER),
+    )
+
+
+class KeyPool:
+    """Spares live only in memory, and are made only with processor time that nobody else wants."""
+
+    def __init__(self, size: Callable[[], int]) -> None:
+        self._size = size
+        self._spares: deque[Key] = deque()
+        self._taken = asyncio.Event()
+        self._urgent = ThreadPoolExecutor(os.cpu_count(), "key")
+        self._idle = ThreadPoolExecutor(1, "spare-key", initializer=_give_way)
+
+    def __len__(self) -> int:
+        return len(self._spares)
+
+    async def take(self) -> Key:
+        self._taken.set()
+        if self._spares:
+            return self._spares.popleft()
+        return await asyncio.get_running_loop().run_in_executor(self._urgent, new_key)
+
+    async def replenish(self) -> None:
+        """Keep the pool full, until cancelled."""
+        loop = asyncio.get_running_loop()
+        try:
+            while True:
+                self._taken.clear()
+                while len(self._spares) < self._size():
+                    self._spares.append(await loop.run_in_executor(self._idle, new_key))
+                await self._taken.wait()
+        finally:
+            for threads in (self._urgent, self._idle):
+                threads.shutdown(wait=False, cancel_futures=True)
+
+
+def _give_way() -> None:
+    os.setpriority(os.PRIO_PROCESS, threading.get_native_id(), _LOWEST_PRIORITY)

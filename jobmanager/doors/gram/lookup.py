@@ -1,0 +1,27 @@
+"""From a job contact to the job, for whoever may see it."""
+
+from contextlib import suppress
+
+from gridmodel.caller import Caller, Right
+from jobmanager.doors.gram import records
+from jobmanager.doors.gram.contact import Contact
+from jobmanager.doors.gram.errors import GramError
+from jobmanager.doors.gram.records import GramJob
+from jobmanager.engine.desk import Desk
+from jobmanager.engine.enquiries import NoSuchJob
+from jobmanager.languages.rsl.codes import GramCode, excerpt
+from jobmanager.store.job import Job
+
+
+async def find(
+    desk: Desk,
+    caller: Caller,
+    url_or_path: str,
+    right: Right = Right.READ,
+    missing: GramCode = GramCode.NO_SUCH_JOB,
+) -> tuple[GramJob, Job]:
+    contact = Contact.parse(url_or_path)
+    if contact and (known := await desk.store.read(records.find_job, contact)):
+        with suppress(NoSuchJob):
+            return known, await desk.job(caller, known.job_id, right)
+    raise GramError(missing, f"you have no job with the contact {excerpt(url_or_path, 200)}")

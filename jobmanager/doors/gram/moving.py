@@ -1,0 +1,47 @@
+"""A client whose GASS server has a new address, as after Condor-G's own restart."""
+
+from collections.abc import Mapping
+
+from gridmodel.caller import Caller
+from gridmodel.jobspec import JobSpec, Transfer
+from jobmanager.doors.gram import records
+from jobmanager.doors.gram.records import GramJob
+from jobmanager.doors.gram.translation import CACHE
+from jobmanager.engine.desk import Desk
+from jobmanager.languages.rsl.restart import STREAMS, StdioUpdate
+from jobmanager.staging import plan
+from jobmanager.staging.urls import is_url
+
+
+async def follow_client(desk: Desk, caller: Caller, job: GramJob, update: StdioUpdate) -> None:
+    before = await desk.spec(caller, job.job_id)
+    after = moved(before, job.substitutions, update.substitutions)
+    plan.check(after)
+    for stream in STREAMS:
+        given = update.streams.get(stream)
+        if given and is_url(given.url) and not given.url.startswith(CACHE):
+            await desk.redirect_output(caller, job.job_id, stream, *given)
+        elif (url := plan.streams(after).get(stream)) and url != getattr(before, stream):
+            await desk.redirect_output(caller, job.job_id, stream, url)
+    if after != before:
+        job = job._replace(substitutions=job.substitutions | update.substitutions)
+        await desk.store.write(records.move_urls, job, after)
+
+
+def moved(spec: JobSpec, old: Mapping[str, str], new: Mapping[str, str]) -> JobSpec:
+    """The spec, with each URL that began with a variable's old value beginning with its new one."""
+    bases = {old[name].rstrip("/"): new[name].rstrip("/") for name in new if is_url(old.get(name))}
+
+    def move(place: str) -> str:
+        base = next((each for each in bases if place.startswith(f"{each}/")), None)
+        return bases[base] + place.removeprefix(base) if base else place
+
+    def move_all(pairs: tuple[Transfer, ...]) -> tuple[Transfer, ...]:
+        return tuple(
+            Transfer(source=move(e.source), destination=move(e.destination)) for e in pairs
+        )
+
+    places = {name: getattr(spec, name) for name in ("executable", "stdin", *STREAMS)}
+    changes = {name: move(place) for name, place in places.items() if place}
+    lists = {"stage_in": move_all(spec.stage_in), "stage_out": move_all(spec.stage_out)}
+    return spec.model_copy(update={**changes, **lists})

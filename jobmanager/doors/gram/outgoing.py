@@ -1,0 +1,83 @@
+"""Connections to a client's own listeners, made with its proxy."""
+
+import asyncio
+import re
+from collections import defaultdict
+from collections.abc import AsyncIterable, AsyncIterator
+from contextlib import asynccontextmanager
+from typing import NamedTuple, Self
+
+from gridmodel.caller import NotAuthenticated
+from jobmanager.doors.gram.gsi import Channel, ProtocolError
+from jobmanager.doors.gram.messages import Request, expect_success, send_request
+from jobmanager.doors.gram.owners import Owner
+from jobmanager.engine.desk import Desk
+from jobmanager.identity.authority import Authority
+from jobmanager.languages.rsl.codes import excerpt
+
+CALLBACKS_AT_ONCE_PER_OWNER = 32
+
+_URL = re.compile(
+    r"https://(?:((?:[\w-]{1,63}\.){0,20}[\w-]{1,63}\.?)|\[([0-9a-fA-F:.]{2,45})\])"
+    r"(?::([0-9]{1,5}))?(/[!-~]{0,1000})?",
+    re.ASCII,
+)
+
+
+class Address(NamedTuple):
+    host: str
+    port: int
+    path: str
+
+    @classmethod
+    def parse(cls, url: str) -> Self:
+        match = _URL.fullmatch(url)
+        if not match or int(match[3] or 0) > 65535:
+            raise ProtocolError(f"{excerpt(url)} is not a URL of the form https://host:port/")
+        return cls(match[1] or match[2], int(match[3] or 443), match[4] or "/")
+
+
+class Outgoing:
+    def __init__(self, desk: Desk, authority: Authority) -> None:
+        self._desk = desk
+        self._authority = authority
+        self._turns: dict[str, asyncio.Semaphore] = defaultdict(
+            lambda: asyncio.Semaphore(CALLBACKS_AT_ONCE_PER_OWNER)
+        )
+
+    async def call_back(self, owner: Owner, url: str, body: bytes) -> None:
+        address = Address.parse(url)
+        async with self._turns[owner.name], self._connected(owner, address) as channel:
+            await send_request(channel, address.host, Request(address.path, body))
+            await expect_success(channel)
+
+    async def append(self, owner: Owner, url: str, chunks: AsyncIterable[bytes]) -> None:
+        """Add to a file on a GASS server."""
+        address = Address.parse(url)
+        async with self._connected(owner, address) as channel:
+            await channel.write(
+                f"POST /globus-bins/GASSappend?{address.path} HTTP/1.1\r\n"
+                f"Host: {address.host}\r\nConnection: close\r\n"
+                "Content-Type: application/octet-stream\r\n"
+                "Transfer-Encoding: chunked\r\n\r\n".encode()
+            )
+            async for chunk in chunks:
+                channel.renew_patience()
+                await channel.write(b"%x\r\n%b\r\n" % (len(chunk), chunk))
+            await channel.write(b"0\r\n\r\n")
+            await expect_success(channel)
+
+    @asynccontextmanager
+    async def _connected(self, owner: Owner, address: Address) -> AsyncIterator[Channel]:
+        """Nothing but the handshake is sent to whoever cannot prove to be the owner."""
+        patience = self._desk.site.service.idle_timeout
+        async with asyncio.timeout(patience):
+            reader, writer = await asyncio.open_connection(address.host, address.port)
+        try:
+            channel = Channel(reader, writer, owner.client_context(), patience)
+            peer = await asyncio.to_thread(self._authority.from_chain, await channel.handshake())
+            if peer.owner != owner.name:
+                raise NotAuthenticated(f"{peer.owner} listens there, and not {owner.name}")
+            yield channel
+        finally:
+            writer.transport.abort()

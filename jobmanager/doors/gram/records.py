@@ -1,0 +1,178 @@
+"""What the door reads from and writes to its tables."""
+
+from collections.abc import Collection
+from enum import StrEnum
+from typing import NamedTuple
+
+from sqlalchemy import Connection, bindparam, delete, exists, func, insert, select, update
+
+from gridmodel.batches import batches
+from gridmodel.jobspec import JobSpec
+from gridmodel.states import UNFINISHED
+from jobmanager.doors.gram.contact import Contact
+from jobmanager.doors.gram.tables import callbacks, gram_jobs, owners
+from jobmanager.store import reads, search
+from jobmanager.store.job import Job
+from jobmanager.store.tables import history, jobs, specs
+
+MAX_CALLBACKS_PER_JOB = 16
+
+
+class GramJob(NamedTuple):
+    job_id: int
+    serial: int
+    two_phase: bool
+    substitutions: dict[str, str]
+
+    @property
+    def contact(self) -> Contact:
+        return Contact(self.job_id, self.serial)
+
+
+class Mode(StrEnum):
+    ACTIVE = "active"
+    # From the restart of a two-phase job until its commit.
+    HELD = "held"
+    # Is owed only the word that the job manager has stopped.
+    STOPPING = "stopping"
+
+
+class Subscription(NamedTuple):
+    url: str
+    mask: int
+    mode: Mode = Mode.ACTIVE
+    # The GRAM state that the client last heard of.
+    told: int = 0
+
+
+class Due(NamedTuple):
+    """A subscription that may have news."""
+
+    id: int
+    owner: str
+    url: str
+
+
+class Letter(NamedTuple):
+    subscription: Subscription
+    contact: Contact
+    job: Job
+
+
+_DUE = select(callbacks.c.id, jobs.c.owner, callbacks.c.url).join(jobs)
+_DUE_FOR_JOB = _DUE.where(callbacks.c.job_id == bindparam("key"))
+_DUE_SINCE = _DUE.where(
+    callbacks.c.job_id.in_(select(history.c.job_id).where(history.c.id > bindparam("key")))
+)
+_LETTER = (
+    select(callbacks, gram_jobs.c.serial)
+    .join(gram_jobs, gram_jobs.c.job_id == callbacks.c.job_id)
+    .where(callbacks.c.id == bindparam("key"))
+)
+_GRAM_JOB = select(gram_jobs).where(gram_jobs.c.job_id == bindparam("key"))
+_TOLD = update(callbacks).where(callbacks.c.id == bindparam("key"))
+_UNSUBSCRIBE = delete(callbacks).where(
+    callbacks.c.job_id == bindparam("key"), callbacks.c.url == bindparam("address")
+)
+
+
+def all_owners(connection: Connection) -> list[tuple[str, int, bytes]]:
+    return [(row.owner, row.port, row.proxy) for row in connection.execute(select(owners))]
+
+
+def save_owner(connection: Connection, owner: str, port: int, proxy: bytes) -> None:
+    forget_owner(connection, owner)
+    connection.execute(insert(owners), {"owner": owner, "port": port, "proxy": proxy})
+
+
+def forget_owner(connection: Connection, owner: str) -> None:
+    connection.execute(delete(owners).where(owners.c.owner == owner))
+
+
+def owners_without_jobs(connection: Connection) -> list[str]:
+    """A job counts until its files are removed."""
+    has_job = exists().where(
+        jobs.c.owner == owners.c.owner, ~jobs.c.purged, gram_jobs.c.job_id == jobs.c.id
+    )
+    return list(connection.scalars(select(owners.c.owner).where(~has_job)))
+
+
+def unfinished_on(connection: Connection, backend: str) -> int:
+    query = select(func.count()).where(jobs.c.state.in_(UNFINISHED), jobs.c.backend == backend)
+    return connection.scalar(query) or 0
+
+
+def add_job(connection: Connection, job: GramJob, wanted: Subscription | None) -> list[Due]:
+    connection.execute(insert(gram_jobs), job._asdict())
+    if wanted:
+        connection.execute(insert(callbacks), {"job_id": job.job_id, **wanted._asdict()})
+    return _due_for(connection, job.job_id)
+
+
+def find_job(connection: Connection, contact: Contact) -> GramJob | None:
+    row = connection.execute(_GRAM_JOB, {"key": contact.job_id}).first()
+    return GramJob._make(row) if row and row.serial == contact.serial else None
+
+
+def move_urls(connection: Connection, job: GramJob, spec: JobSpec) -> None:
+    for table, values in (
+        (gram_jobs, {"substitutions": job.substitutions}),
+        (specs, {"spec": spec.model_dump_json(exclude_defaults=True)}),
+    ):
+        connection.execute(update(table).where(table.c.job_id == job.job_id).values(values))
+
+
+def subscribe(connection: Connection, job_id: int, wanted: Subscription) -> list[Due]:
+    """Return the job's subscriptions, or none if it has too many."""
+    unsubscribe(connection, job_id, wanted.url)
+    if len(_due_for(connection, job_id)) >= MAX_CALLBACKS_PER_JOB:
+        return []
+    connection.execute(insert(callbacks), {"job_id": job_id, **wanted._asdict()})
+    return _due_for(connection, job_id)
+
+
+def unsubscribe(connection: Connection, job_id: int, url: str) -> bool:
+    return connection.execute(_UNSUBSCRIBE, {"key": job_id, "address": url}).rowcount > 0
+
+
+def unsubscribe_all(connection: Connection, job_id: int) -> None:
+    connection.execute(delete(callbacks).where(callbacks.c.job_id == job_id))
+
+
+def change_mode(connection: Connection, job_id: int, old: Collection[Mode], new: Mode) -> list[Due]:
+    statement = update(callbacks).where(callbacks.c.job_id == job_id, callbacks.c.mode.in_(old))
+    connection.execute(statement.values(mode=new))
+    return _due_for(connection, job_id)
+
+
+def due_since(connection: Connection, event_id: int | None) -> tuple[list[Due], int]:
+    """For the jobs that changed after an event, or else for all, with the event to go on from."""
+    rows = connection.execute(_DUE if event_id is None else _DUE_SINCE, {"key": event_id})
+    return list(map(Due._make, rows)), search.last_event_id(connection)
+
+
+def letter(connection: Connection, callback_id: int) -> Letter | None:
+    if not (row := connection.execute(_LETTER, {"key": callback_id}).first()):
+        return None
+    [job] = reads.with_ids(connection, [row.job_id])
+    subscription = Subscription(row.url, row.mask, Mode(row.mode), row.told)
+    return Letter(subscription, Contact(job.id, row.serial), job)
+
+
+def mark_told(connection: Connection, callback_id: int, state: int) -> None:
+    connection.execute(_TOLD, {"key": callback_id, "told": state})
+
+
+def end_subscription(connection: Connection, callback_id: int) -> None:
+    connection.execute(delete(callbacks).where(callbacks.c.id == callback_id))
+
+
+def give_up(connection: Connection, callback_ids: list[int]) -> None:
+    """Those of unfinished jobs stay, to be tried again at the next change."""
+    finished = exists().where(jobs.c.id == callbacks.c.job_id, jobs.c.state.not_in(UNFINISHED))
+    for some in batches(callback_ids):
+        connection.execute(delete(callbacks).where(callbacks.c.id.in_(some), finished))
+
+
+def _due_for(connection: Connection, job_id: int) -> list[Due]:
+    return list(map(Due._make, connection.execute(_DUE_FOR_JOB, {"key": job_id})))

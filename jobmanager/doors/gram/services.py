@@ -1,0 +1,62 @@
+"""The gatekeeper's service names, such as jobmanager-sge and jobmanager-lcgpbs-short."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from gridmodel.site import Site
+from jobmanager.doors.gram.errors import GramError
+from jobmanager.languages.rsl.codes import GramCode, excerpt
+
+BARE = "jobmanager"
+FORK = "fork"
+# What Globus calls these.
+_ALIASES = {"htcondor": "condor", "torque": "pbs"}
+
+
+class Service(NamedTuple):
+    backend: str
+    queue: str | None = None
+
+
+def find_service(site: Site, name: str) -> Service:
+    found = next(_services_named(site, name), None)
+    if found is None:
+        open_ones = (each for each in site.backends if job_cap(site, each) != 0)
+        names = ", ".join(f"{BARE}-{each}" for each in open_ones)
+        problem = f"this gatekeeper has no service {excerpt(name)}"
+        raise GramError(GramCode.NO_SUCH_SERVICE, problem, remedy=f"it has {names}")
+    if job_cap(site, found.backend) == 0:
+        raise GramError(
+            GramCode.NO_SUCH_SERVICE,
+            "this site runs no jobs on the gatekeeper's own host",
+            remedy="use its batch system, or ask its admins to set gram.max_fork_jobs",
+        )
+    return found
+
+
+def job_cap(site: Site, backend: str) -> int | None:
+    """Fork jobs run on the CE itself, so beside a real batch system they are rationed."""
+    others = {each.lrms for each in site.backends.values()} - {FORK}
+    return site.gram.max_fork_jobs if others and site.backends[backend].lrms == FORK else None
+
+
+def _services_named(site: Site, name: str) -> Iterator[Service]:
+    if name == BARE:
+        default = site.gram.default_backend or next(iter(site.backends))
+        yield from (Service(each) for each in site.backends if each == default)
+    stems = list(_stems(site))
+    yield from (Service(backend) for stem, backend in stems if name == stem)
+    for stem, backend in stems:
+        if name.startswith(f"{stem}-"):
+            queue, known = name.removeprefix(f"{stem}-"), site.queues_of(backend)
+            if queue in known or (queue and not known):
+                yield Service(backend, queue)
+
+
+def _stems(site: Site) -> Iterator[tuple[str, str]]:
+    """A back end's own name comes before a batch system's, and that before an alias."""
+    kinds = [(each.lrms, backend) for backend, each in site.backends.items()]
+    aliases = [(_ALIASES[lrms], backend) for lrms, backend in kinds if lrms in _ALIASES]
+    for word, backend in [*((each, each) for each in site.backends), *kinds, *aliases]:
+        yield f"{BARE}-{word}", backend
+        yield f"{BARE}-lcg{word}", backend

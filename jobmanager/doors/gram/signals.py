@@ -1,0 +1,150 @@
+"""GRAM's ten signals to one job."""
+
+import asyncio
+import re
+from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import dataclass
+from enum import IntEnum
+
+from gridmodel.caller import Caller
+from gridmodel.errors import Conflict, Refused
+from gridmodel.states import Action, JobState
+from jobmanager.doors.gram import records
+from jobmanager.doors.gram.courier import Courier
+from jobmanager.doors.gram.errors import GramError
+from jobmanager.doors.gram.gsi import ProtocolError
+from jobmanager.doors.gram.moving import follow_client
+from jobmanager.doors.gram.records import GramJob, Mode
+from jobmanager.doors.gram.translation import gram_variables
+from jobmanager.engine.desk import Desk
+from jobmanager.languages.rsl.codes import GramCode
+from jobmanager.languages.rsl.restart import STREAMS, StdioUpdate, read_stdio_update
+from jobmanager.languages.source import decode_source
+from jobmanager.store.job import Job
+
+# Clients expect the reply to come after the deed. If that takes longer, the request stays stored.
+CONFIRM_SECONDS = 15
+
+_NUMBER = re.compile(rb"-?[0-9]{1,19}")
+
+
+class Signal(IntEnum):
+    CANCEL = 1
+    SUSPEND = 2
+    RESUME = 3
+    PRIORITY = 4
+    COMMIT = 5
+    EXTEND_COMMIT = 6
+    STDIO_UPDATE = 7
+    STDIO_SIZE = 8
+    STOP_MANAGER = 9
+    COMMIT_END = 10
+
+
+@dataclass
+class Signals:
+    desk: Desk
+    courier: Courier
+    caller: Caller
+    known: GramJob
+    job: Job
+    url: str
+
+    async def obey(self, text: bytes) -> None:
+        word, _, argument = text.partition(b" ")
+        deeds = {
+            Signal.CANCEL: self.cancel,
+            Signal.SUSPEND: lambda: self._control(Action.SUSPEND, [JobState.SUSPENDED]),
+            Signal.RESUME: lambda: self._control(Action.RESUME, [JobState.RUNNING]),
+            Signal.PRIORITY: lambda: self._set_priority(_number(argument)),
+            Signal.COMMIT: self._commit,
+            Signal.EXTEND_COMMIT: lambda: self._extend_commit(_number(argument)),
+            Signal.STDIO_UPDATE: lambda: self._update_stdio(argument),
+            Signal.STDIO_SIZE: lambda: self._compare_sizes(argument),
+            Signal.STOP_MANAGER: lambda: self._change_mode(list(Mode), Mode.STOPPING),
+            Signal.COMMIT_END: self._commit_end,
+        }
+        if (number := _number(word)) not in deeds:
+            raise GramError(GramCode.UNKNOWN_SIGNAL, f"there is no signal {number}")
+        await deeds[Signal(number)]()
+
+    async def cancel(self) -> None:
+        if not self.job.state.is_final:
+            await self._control(Action.CANCEL, [])
+        # Condor-G wants to be told. globus-job-clean cancels finished jobs, and stops on an error.
+        elif self.known.two_phase:
+            raise Conflict(f"job {self.job.id} is already {self.job.state}")
+
+    async def _control(self, action: Action, goal: Collection[JobState]) -> None:
+        [answer] = await self.desk.control(self.caller, [self.job.id], action)
+        if answer.refusal:
+            raise answer.refusal
+        with suppress(TimeoutError):
+            async with asyncio.timeout(CONFIRM_SECONDS):
+                async for _ in self.desk.store.changes():
+                    job = await self.desk.job(self.caller, self.job.id)
+                    if job.state in goal or job.state.is_final:
+                        return
+                    if job.request is None and action is not Action.CANCEL:
+                        problem = f"job {job.id} is still {job.state}: {job.reason}"
+                        raise GramError(GramCode.SIGNAL_FAILED, problem)
+
+    async def _set_priority(self, priority: int) -> None:
+        if not 0 <= priority <= 100:
+            raise GramError(GramCode.SIGNAL_FAILED, "a priority is a number from 0 to 100")
+        try:
+            await self.desk.alter(self.caller, self.job.id, {"priority": priority})
+        except Refused as refusal:
+            raise GramError(GramCode.SIGNAL_FAILED, str(refusal)) from None
+
+    async def _commit(self) -> None:
+        self._require_two_phase()
+        # A late commit is answered with the job's failure.
+        with suppress(Conflict):
+            await self.desk.commit(self.caller, self.job.id)
+        await self._change_mode([Mode.HELD], Mode.ACTIVE)
+
+    async def _extend_commit(self, seconds: int) -> None:
+        self._require_two_phase()
+        with suppress(Conflict):
+            await self.desk.extend_commit(self.caller, self.job.id, max(seconds, 0))
+
+    async def _commit_end(self) -> None:
+        self._require_two_phase()
+        if not self.job.state.is_final:
+            raise Conflict(f"job {self.job.id} is still {self.job.state}")
+        await self.desk.store.write(records.unsubscribe_all, self.job.id)
+
+    def _require_two_phase(self) -> None:
+        if not self.known.two_phase:
+            raise GramError(GramCode.NOT_TWO_PHASE, f"job {self.job.id} has no two_phase")
+
+    async def _change_mode(self, old: Collection[Mode], new: Mode) -> None:
+        self.courier.post(await self.desk.store.write(records.change_mode, self.job.id, old, new))
+
+    async def _update_stdio(self, rsl: bytes) -> None:
+        update = await asyncio.to_thread(self._read_update, rsl)
+        if self.job.state.is_final:
+            raise Conflict(f"job {self.job.id} is already {self.job.state}")
+        await follow_client(self.desk, self.caller, self.known, update)
+
+    def _read_update(self, rsl: bytes) -> StdioUpdate:
+        variables = gram_variables(self.desk.site, self.caller, self.job.id, self.url)
+        return read_stdio_update(decode_source("RSL", rsl), variables | self.known.substitutions)
+
+    async def _compare_sizes(self, argument: bytes) -> None:
+        sizes = dict(zip(STREAMS, map(_number, argument.split() or [b""]), strict=False))
+        for stream, expected in sizes.items():
+            written, sent = await self.desk.stream_progress(self.caller, self.job.id, stream)
+            if sent is not None and not self.job.state.is_final:
+                raise GramError(GramCode.STILL_STREAMING, f"job {self.job.id} is {self.job.state}")
+            if expected >= 0 and expected != written:
+                problem = f"the {stream} of job {self.job.id} has {written} bytes, not {expected}"
+                raise GramError(GramCode.OUTPUT_SIZE_DIFFERS, problem)
+
+
+def _number(word: bytes) -> int:
+    if not _NUMBER.fullmatch(word.strip()):
+        raise ProtocolError("the signal lacks a number")
+    return int(word)
