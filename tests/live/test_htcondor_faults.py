@@ -1,5 +1,6 @@
 """What a real HTCondor can do to a job, and how `gridce run` then ends."""
 
+from gridhost.accounts import own_account
 from tests.gridce.test_run import HELLO, rsl, runs, start_job
 from tests.waiting import eventually
 
@@ -57,7 +58,11 @@ def test_a_job_is_run_published_and_accounted(gridce, htcondor):
     assert "GlueCEStateRunningJobs: 1\n" in published
 
     def accounted():
-        gridce("account", "ingest", "--lrms", "htcondor")
+        # The join compares accounts, and the pool has its own name for root.
+        history = (htcondor.root / "spool/history").read_bytes()
+        owners = (f'Owner = "{name}"'.encode() for name in (htcondor.owner, own_account().name))
+        (gridce.directory / "history").write_bytes(history.replace(*owners))
+        gridce("account", "ingest", "--lrms", "htcondor", "--batch-log", "history")
         return [job for job in gridce.json("account", "jobs") if job["batch_id"] == batch_id]
 
     [job] = eventually(accounted)

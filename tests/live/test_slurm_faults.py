@@ -67,7 +67,7 @@ def test_a_job_is_run_published_and_accounted(gridce, slurm):
     assert "GlueCEStateRunningJobs: 1\n" in published
 
     def accounted():
-        gridce("account", "ingest", "--lrms", "slurm", status=None)
+        gridce("account", "ingest", "--lrms", "slurm")
         return [job for job in gridce.json("account", "jobs") if job["batch_id"] == batch_id]
 
     [job] = eventually(accounted)

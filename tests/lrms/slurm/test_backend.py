@@ -142,6 +142,9 @@ class TestSlurm(Contract):
 
         assert [each.state for each in backend.status()] == [BatchState.HELD] * 4
         assert backend.history([job.launch.tag]) == {}
+        # Other tests read the completion log, which such names would spoil.
+        for batch_id in set(slurm.jobs()) - {job.id}:
+            slurm.run("scontrol", "update", f"JobId={batch_id}", "JobName=plain")
 
     def test_jobs_that_the_controller_forgot_are_in_the_completion_log(
         self, backend, submit, monkeypatch
