@@ -76,7 +76,8 @@ class Aftercare(Enquiries):
             raise BadInput(f"a job has stdout and stderr, and no {stream!r}")
         sandbox = await self.sandbox(caller, job_id)
         sent = {each.name: each.sent for each in await self.store.read(streams.of_job, job_id)}
-        return StreamProgress(await asyncio.to_thread(sandbox.size, stream) or 0, sent.get(stream))
+        written = await asyncio.to_thread(sandbox.size, stream)
+        return StreamProgress(written or 0, sent.get(stream))
 
     def _crew(self, job: Job) -> LaneCrew:
         if job.backend not in self.engine.crews:

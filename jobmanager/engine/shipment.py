@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from functools import partial
 
+from gridhost.runner import Command
 from gridmodel.causes import Cause
 from gridmodel.errors import GridceError, TryLater
 from gridmodel.text import printable
@@ -13,6 +14,7 @@ from jobmanager.engine import verdicts
 from jobmanager.engine.chore import wait_for
 from jobmanager.engine.lane import Lane
 from jobmanager.engine.proxyfile import place_proxy
+from jobmanager.sandbox.uploads import WORK
 from jobmanager.staging import plan
 from jobmanager.staging.clients import TransferFailed
 from jobmanager.staging.mover import Mover
@@ -25,6 +27,13 @@ FIRST_RETRY_SECONDS = 1.0
 LONGEST_PAUSE = 30
 # A client's own terminal, to which nothing need be sent if nothing was written.
 _TERMINALS = ("/dev/stdout", "/dev/stderr")
+# Among the files that a client can fetch.
+UNSENT = "unsent"
+_KEEP = """
+cd "$1" && for file in out.*[0-9]; do
+    [ ! -f "$file" ] || { mkdir -p "$2" && ln -f "$file" "$2"; }
+done
+"""
 
 
 class Shipment:
@@ -69,14 +78,21 @@ class Shipment:
             spec = await store.read(reads.spec_of, job.id)
             files = zip(plan.outputs(spec, job.task).items(), spec.stage_out, strict=True)
             sendings += [partial(self._send, name, url, each.source) for (name, url), each in files]
-        failures = []
+        failures: list[str] = []
         deadline = self._deadline()
         for sending in sendings:
             try:
                 await self._persist(sending, deadline if failures else None)
             except TransferFailed as error:
                 failures.append(str(error))
+        if failures:
+            await self._keep_unsent()
         await store.move([verdicts.after_staging(job, failures)])
+
+    async def _keep_unsent(self) -> None:
+        argv = ["sh", "-c", _KEEP, "keep", str(self._sandbox.path), f"{WORK}/{UNSENT}"]
+        with suppress(GridceError):
+            await self._express.run(Command(argv, account=self.job.account), self._sandbox)
 
     async def _prepare(self) -> None:
         await self._lane.call(self._sandbox.create)
@@ -93,7 +109,7 @@ class Shipment:
         if await self._size(name) is None:
             raise TransferFailed(f"{failure}: the job left no such file, or it could not be copied")
         mover = await self._mover(self._bulk)
-        kept = f"{failure} (it is kept as {name})"
+        kept = f"{failure}, so it is kept as the job's file {UNSENT}/{name}"
         await _explained(kept, lambda: mover.send(name, Url.parse(url)))
         with suppress(OSError):
             await asyncio.to_thread(self._sandbox.write, f"{name}.sent", b"")

@@ -84,7 +84,9 @@ def check(url: Url, reply: Reply) -> None:
 
 
 def _curl(url: Url, *options: str) -> Call:
-    return Call([*_CURL, *options, "-K", "-"], f'url = "{url.in_full}"\n'.encode())
+    # A GridFTP server converts line ends unless told before the data channel is opened.
+    binary = ("--quote", "TYPE I") if url.scheme == "ftp" else ()
+    return Call([*_CURL, *options, *binary, "-K", "-"], f'url = "{url.in_full}"\n'.encode())
 
 
 def _copy(url: Url, file: Path, options: Sequence[str], inward: bool) -> Call:

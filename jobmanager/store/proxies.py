@@ -27,7 +27,8 @@ def remove(connection: Connection, ids: Sequence[int]) -> None:
 
 
 def of_job(connection: Connection, job_id: int) -> bytes | None:
-    return connection.scalar(select(proxies.c.pem).where(proxies.c.job_id == job_id))
+    pem: bytes | None = connection.scalar(select(proxies.c.pem).where(proxies.c.job_id == job_id))
+    return pem
 
 
 def expired(connection: Connection, now: float) -> list[int]:

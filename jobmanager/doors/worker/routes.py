@@ -76,6 +76,8 @@ def _guarded(
             raise web.HTTPBadRequest(text=str(error)) from None
         except (FileNotFoundError, NotADirectoryError, IsADirectoryError, FileExistsError):
             raise web.HTTPNotFound(text="the job has no such file") from None
+        except ConnectionError:
+            raise
         except (GridceError, OSError) as error:
             raise web.HTTPServiceUnavailable(text=str(error)) from None
         raise web.HTTPForbidden(text="no job that is under way has this number and key")

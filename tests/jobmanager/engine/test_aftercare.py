@@ -1,0 +1,77 @@
+import dataclasses
+
+import pytest
+
+from gridce.testgrid.ca import Credential
+from gridmodel.causes import Cause
+from gridmodel.errors import Conflict, Refused
+from jobmanager.engine.desk import Desk, NoSuchJob
+from tests.jobmanager.engine.model import ANN, after_polls, queued, reaches, stored, until
+from tests.jobmanager.staging.scene import ME, fork_scene
+from tests.launching import shell_job
+
+
+@pytest.fixture(scope="module")
+def user():
+    return Credential.root("/CN=CA").issue("/CN=Ann")
+
+
+async def test_a_job_waits_for_its_commit_even_across_a_restart(new_engine, batch):
+    async with new_engine() as engine:
+        job = await Desk(engine).submit(ANN, shell_job(""), commit_within=60)
+    async with new_engine() as engine:
+        desk = Desk(engine)
+        await queued(engine)
+        await after_polls(batch)
+        await desk.extend_commit(ANN, job.id, 5)
+        waiting = await stored(engine, job.id)
+        assert (waiting.state, waiting.commit_by) == ("accepted", job.commit_by + 5)
+        with pytest.raises(NoSuchJob):
+            await desk.commit(dataclasses.replace(ANN, owner="/CN=Bob"), job.id)
+
+        for _ in range(2):
+            await desk.commit(ANN, job.id)
+            assert (await reaches(engine, job.id, "queued")).commit_by is None
+    assert batch.calls["submit"] == 2
+
+
+async def test_a_job_without_a_commit_fails_and_fetches_nothing(engine):
+    spec = shell_job("", stdin="file:///nowhere")
+    job = await Desk(engine).submit(ANN, spec, commit_within=0.1)
+
+    assert (await reaches(engine, job.id, "failed")).cause is Cause.NOT_COMMITTED
+    with pytest.raises(Conflict, match="did not commit it in time"):
+        await Desk(engine).commit(ANN, job.id)
+
+
+async def test_only_a_waiting_job_fails_with_its_proxy(engine, batch, user):
+    desk, proxy = Desk(engine), user.proxy(ends=4).proxy_pem()
+    first, second = [(await desk.submit(ANN, shell_job(""), proxy=proxy)).id for _ in range(2)]
+    running = (await reaches(engine, first, "queued")).batch_id
+    batch.start(running)
+
+    assert (await reaches(engine, second, "failed")).cause is Cause.PROXY_EXPIRED
+    assert list(batch.queue) == [running]
+    with pytest.raises(Refused, match="has expired"):
+        await desk.submit(ANN, shell_job(""), proxy=proxy)
+
+
+async def test_a_proxy_is_private_renewable_and_removed_with_the_files(tmp_path, user):
+    old, new = (user.proxy().proxy_pem() for _ in range(2))
+    script = """exec 3<"$X509_USER_PROXY"; stat -c %a "$X509_USER_PROXY"; touch begun
+        until [ -e go ]; do sleep 0.05; done; cat - "$X509_USER_PROXY" <&3"""
+    async with fork_scene(tmp_path, keep_files=1.5) as scene:
+        job_id = await scene.submit(script, proxy=old)
+        await until((tmp_path / "begun").exists)
+        await scene.desk.renew_proxy(ME, job_id, new)
+        (tmp_path / "go").touch()
+        job = await scene.reaches(job_id, "done")
+
+        assert (scene.sandbox(job) / "stdout").read_bytes() == b"600\n" + old + new
+        assert await scene.desk.proxy_of(job) == new
+        assert not (tmp_path / "home/jobs.db").stat().st_mode & 0o007
+        async for _ in scene.engine.store.changes():
+            if (await stored(scene.engine, job_id)).purged:
+                break
+        assert await scene.desk.proxy_of(job) is None
+        assert not scene.sandbox(job).exists()

@@ -1,0 +1,42 @@
+import re
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from gridmodel.errors import Refused
+from gridmodel.jobspec import SCRATCH_DIRECTORY
+from jobmanager.staging import plan
+from jobmanager.staging.urls import Url
+from tests.jobmanager.staging.scene import pairs
+from tests.launching import shell_job
+
+
+@pytest.mark.parametrize(
+    ("fields", "words"),
+    [
+        ({"stdin": "srm://se/x"}, "cannot be staged by srm"),
+        ({"stdin": "http://se:port/x"}, "malformed host or port"),
+        ({"stdin": "scp://-oProxyCommand=x/y"}, "names no host"),
+        ({"stdin": "scp://ann:secret@se/y"}, "scp://ann@se/y has a password"),
+        ({"stdin": "file://se/x"}, "names a host"),
+        ({"stdout": "ftp://se/directory/"}, "names no file"),
+        ({"stdout": "ftp://se/a%0d%0aDELE"}, "control character"),
+        ({"stdout": f"file://{SCRATCH_DIRECTORY}/x"}, "only the worker knows"),
+        ({"stage_in": pairs(("/etc/motd", "x"))}, "is not a URL"),
+        ({"stage_out": pairs(("http://a/x", "http://b/x"))}, "a path on the worker"),
+        ({"clean_up": ("x",) * 1001}, "1000 files"),
+    ],
+)
+def test_what_cannot_be_staged_is_refused_by_name(fields, words):
+    with pytest.raises(Refused, match=words):
+        plan.check(shell_job("", **fields))
+
+
+@given(login=st.text(max_size=8), path=st.text())
+def test_no_url_can_break_out_of_a_clients_input(login, path):
+    try:
+        url = Url.parse(f"ftp://{login}@host/{path}")
+    except Refused:
+        return
+    assert not re.search(r'[\s"\\]', url.in_full)

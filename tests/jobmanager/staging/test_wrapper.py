@@ -1,0 +1,45 @@
+from pathlib import Path
+
+import pytest
+
+from gridmodel.launch import Remote
+from tests.jobmanager.staging.scene import pairs
+from tests.launching import new_launch, report_of, shell_job
+from tests.templates.wrappers import SHELLS, render, run, shellcheck
+
+ODD = "it's a $file\n`x`"
+
+
+@pytest.mark.parametrize("proxy", [False, True])
+@pytest.mark.parametrize("uploads", ["shared", None, (ODD,)])
+def test_the_parts_pass_shellcheck(tmp_path, uploads, proxy):
+    files = {"stage_in": pairs(("ftp://h/a", ODD)), "stage_out": pairs((ODD, "ftp://h/b"))}
+    spec = shell_job("", stdin="ftp://h/c", stdout=ODD, clean_up=(ODD,), **files)
+    remote = Remote("https://ce/worker", "0" * 32, Path("/the cas"), 1, 1, uploads)
+    launch = new_launch(tmp_path, spec)._replace(has_proxy=proxy)
+    launch = launch if uploads == "shared" else launch._replace(remote=remote)
+    (tmp_path / "wrapper").write_bytes(render(launch))
+
+    assert shellcheck(tmp_path / "wrapper") == ""
+
+
+@pytest.mark.parametrize("shell", SHELLS)
+def test_a_program_that_was_staged_into_scratch_runs_there(tmp_path, shell):
+    files = {"stage_in": pairs(("ftp://h/a", ODD)), "stage_out": pairs(("log", "ftp://h/b"))}
+    spec = shell_job("", stdout="log", **files).model_copy(update={"executable": ODD})
+    launch = new_launch(tmp_path, spec, always_scratch=True, scratch_parent=tmp_path)
+    (launch.sandbox / "in.0").write_text("#!/bin/sh\necho ran\n")
+
+    assert run(launch, shell) == 0
+    assert (launch.sandbox / "out.0").read_text() == "ran\n"
+
+
+def test_an_input_that_cannot_be_placed_stops_the_job(tmp_path):
+    launch = new_launch(tmp_path, shell_job("", stage_in=pairs(("ftp://h/a", "/dev/null/x"))))
+    (launch.sandbox / "in.0").touch()
+    run(launch)
+
+    assert (report_of(launch).exit.cause, report_of(launch).exit.path) == (
+        "stage-in",
+        "/dev/null/x",
+    )
