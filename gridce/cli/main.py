@@ -11,16 +11,46 @@ from gridmodel.text import printable
 
 INTERRUPTED = 130
 
-# Each command's module in this package, and its line in the help.
-COMMANDS = {
-    "run": ("run", "Run one job to its end, with no service."),
-    "translate": ("translate", "Print a job's wrapper script, or its JobSpec."),
-    "rsl": ("rsl", "Print the evaluated tree of an RSL file as JSON."),
-    "testgrid": ("testgrid", "Write a throw-away CA, credentials and configuration."),
-    "serve": ("serve", "Run the CE."),
-    "info": ("info", "Publish the state of the queues."),
-    "account": ("account", "Join batch logs with grid records, report, and publish to APEL."),
+# By who uses it: each command's module in this package, and its line in the help.
+SECTIONS = {
+    "Jobs on a CE": {
+        "submit": ("submit", "Submit a job, and print its id."),
+        "status": ("status", "Show the state of jobs."),
+        "wait": ("status", "Wait for jobs to end, and exit with their code."),
+        "output": ("output", "Print or follow a job's output, or one of its files."),
+        "jobs": ("jobs", "List and find jobs."),
+        "cancel": ("control", "End jobs."),
+        "hold": ("control", "Keep waiting jobs from starting."),
+        "release": ("control", "Let held jobs start."),
+        "suspend": ("control", "Pause running jobs."),
+        "resume": ("control", "Let suspended jobs go on."),
+        "alter": ("control", "Change the queue or limits of waiting jobs."),
+        "whoami": ("status", "Show who the CE takes you for."),
+    },
+    "Jobs with no service": {
+        "run": ("run", "Run one job to its end."),
+        "translate": ("translate", "Print a job's wrapper script, or its JobSpec."),
+        "rsl": ("rsl", "Print the evaluated tree of an RSL file as JSON."),
+    },
+    "Setting up a site": {
+        "testgrid": ("testgrid", "Write a throw-away CA, credentials and configuration."),
+        "yaim": ("yaim", "Configure this host from YAIM site-info files."),
+        "config": ("config", "Show the configuration."),
+        "check": ("check", "Test the configuration, certificates and batch system."),
+        "serve": ("serve", "Run the CE."),
+    },
+    "Running a site": {
+        "trace": ("trace", "Tell one job's whole story."),
+        "fail": ("control", "End jobs as failed, without waiting for the batch system."),
+        "drain": ("drain", "Stop taking jobs for the CE, a queue or a VO."),
+        "undrain": ("drain", "Take jobs again."),
+        "ban": ("ban", "Turn a person away."),
+        "unban": ("ban", "Lift a ban."),
+        "info": ("info", "Publish the state of the queues."),
+        "account": ("account", "Join batch logs with grid records, report, and publish to APEL."),
+    },
 }
+COMMANDS = {name: entry for section in SECTIONS.values() for name, entry in section.items()}
 
 
 class LazyCommands(click.Group):
@@ -35,8 +65,12 @@ class LazyCommands(click.Group):
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        with formatter.section("Commands"):
-            formatter.write_dl([(name, summary) for name, (_, summary) in COMMANDS.items()])
+        width = max(map(len, COMMANDS))
+        for title, section in SECTIONS.items():
+            with formatter.section(title):
+                formatter.write_dl(
+                    [(name.ljust(width), line) for name, (_, line) in section.items()]
+                )
 
     def invoke(self, ctx: click.Context) -> Any:
         try:

@@ -1,0 +1,114 @@
+"""`gridce status`, `wait` and `whoami`."""
+
+import sys
+from collections.abc import Sequence
+
+import click
+
+from gridce.cli import quantities
+from gridce.cli.connection import JOB_ID, exit_with, pass_client
+from gridce.cli.ending import exit_status
+from gridce.cli.jobtable import json_option, print_jobs
+from gridce.cli.listing import print_json_array
+from gridce.cli.main import complain
+from gridce.client import Client, GridceError, Job, JobState, NotFound
+from gridmodel.text import printable
+
+ids_argument = click.argument("ids", metavar="ID...", type=JOB_ID, nargs=-1, required=True)
+array_option = click.option("--array", is_flag=True, help="Take each ID for its whole array.")
+
+
+@click.command()
+@ids_argument
+@array_option
+@json_option
+@pass_client
+def status(client: Client, ids: Sequence[int], array: bool, as_json: bool) -> None:
+    """Show the state of each job."""
+    jobs, unknown = look_up(client, ids, array)
+    if jobs or as_json:
+        print_jobs(jobs, as_json)
+    exit_with(unknown)
+
+
+@click.command()
+@ids_argument
+@array_option
+@click.option(
+    "--timeout", metavar="TIME", type=quantities.duration, help="Give up, with status 75, after it."
+)
+@json_option
+@pass_client
+def wait(
+    client: Client, ids: Sequence[int], array: bool, timeout: float | None, as_json: bool
+) -> None:
+    """Wait until each job has ended, even through a restart of the service.
+
+    Exits with the job's own code, with 128+N if signal N killed it, and with 125 if it has no
+    code. Of several jobs, the first that did not succeed counts. Ctrl-C leaves them running.
+    """
+    jobs, unknown = look_up(client, ids, array)
+    if unknown:
+        exit_with(unknown)
+    jobs = wait_for(client, jobs, timeout)
+    if as_json:
+        print_jobs(jobs, as_json)
+    exit_as(jobs)
+
+
+@click.command()
+@json_option
+@pass_client
+def whoami(client: Client, as_json: bool) -> None:
+    """Show who the CE takes you for."""
+    identity = client.whoami()
+    row = {"ce": client.address, **vars(identity), "rights": sorted(identity.rights)}
+    if as_json:
+        print_json_array([row])
+        return
+    row["is_admin"] = "yes" if identity.is_admin else "no"
+    for name, value in row.items():
+        text = " ".join(value) if isinstance(value, list | tuple) else value
+        click.echo(printable(f"{name.removeprefix('is_') + ':':9}{text or '-'}"))
+
+
+def look_up(client: Client, ids: Sequence[int], array: bool) -> tuple[list[Job], list[GridceError]]:
+    """The jobs that there are, and an error for each other id."""
+    jobs: dict[int, Job] = {}
+    unknown: list[GridceError] = []
+    for job_id in (each for each in ids if each not in jobs):
+        try:
+            job = client.job(job_id)
+        except NotFound as error:
+            unknown.append(error)
+        else:
+            jobs.update((each.id, each) for each in (client.tasks(job) if array else [job]))
+    return list(jobs.values()), unknown
+
+
+def wait_for(client: Client, jobs: Sequence[Job], timeout: float | None = None) -> list[Job]:
+    """The same jobs once they have ended. Meanwhile, says what holds them up."""
+    talkative = len(jobs) == 1 and sys.stderr is not None and sys.stderr.isatty()
+
+    def narrate(job_id: int, state: JobState, reason: str) -> None:
+        if not state.is_final and (reason or talkative):
+            complain(f"job {job_id} is {state}{reason and ': '}{reason}")
+
+    for job in jobs:
+        narrate(job.id, job.state, job.reason)
+    ending = client.as_completed(
+        [job.id for job in jobs if not job.state.is_final],
+        timeout,
+        on_change=lambda event: narrate(event.job_id, event.state, event.reason),
+    )
+    ended = {job.id: job for job in ending}
+    return [ended.get(job.id, job) for job in jobs]
+
+
+def exit_as(jobs: Sequence[Job]) -> None:
+    for job in jobs:
+        if job.state is JobState.CANCELLED:
+            complain(f"job {job.id} was {job.reason}")
+        elif job.cause:
+            complain(f"job {job.id} failed: {job.reason}")
+    sys.exit(next(filter(None, map(exit_status, jobs)), 0))

@@ -1,0 +1,278 @@
+"""What a program can ask of a CE."""
+
+import json
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, Literal, Self
+from urllib.parse import quote
+
+from gridce.client.endpoints import Auth, Endpoint, Https, LocalSocket, local_home
+from gridce.client.failures import ConnectionLost, DryRun, PastTheEnd, refusal
+from gridce.client.form import Form, Inputs
+from gridce.client.records import Event, Identity, Job
+from gridce.client.streams import Deadline, EventReader, Item, resuming
+from gridce.client.transport import Request, Transport
+from gridmodel.batches import batches
+from gridmodel.errors import BadInput, GridceError
+from gridmodel.states import Action, JobState
+
+PAGE = 1000
+IDS_AT_ONCE = 10_000
+
+_JSON = {"Content-Type": "application/json"}
+_LOOK_FIRST = "look at the job before you ask again"
+
+
+class Client:
+    """One CE: `ce`, else $GRIDCE_URL, else the local service. Threads may share a client."""
+
+    def __init__(
+        self,
+        ce: str | None = None,
+        *,
+        home: Path | None = None,
+        auth: Auth | None = None,
+        proxy: Path | None = None,
+        token: str | Path | None = None,
+        ca_directory: Path | None = None,
+        timeout: float = 60,
+        patience: float = 600,
+    ) -> None:
+        endpoint: Endpoint
+        if url := os.environ.get("GRIDCE_URL") if ce is None else ce:
+            endpoint = Https(url, auth, proxy, token, ca_directory)
+        elif auth or proxy or token:
+            raise BadInput("a proxy or token is used only over HTTPS", remedy="name the CE's URL")
+        else:
+            endpoint = LocalSocket(local_home(home))
+        self.address = endpoint.name
+        self._transport = Transport(endpoint, timeout)
+        self._patience = patience
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._transport.close()
+
+    def whoami(self) -> Identity:
+        return Identity.from_json(self._get("/whoami"))
+
+    def submit(
+        self,
+        description: str | bytes | Mapping[str, Any],
+        *,
+        inputs: Inputs = (),
+        define: Mapping[str, str] | None = None,
+        backend: str | None = None,
+        key: str | None = None,
+        source: str | None = None,
+    ) -> Job:
+        """Submit a description's text, or a JobSpec. The same key always gives the same job."""
+        key = os.urandom(16).hex() if key is None else key
+        if not (key and key.isascii() and key.isprintable()):
+            raise BadInput("a submission's key must be printable ASCII")
+        if isinstance(description, Mapping):
+            description = json.dumps(dict(description))
+        content = description.encode() if isinstance(description, str) else description
+        form = Form(content, inputs) if inputs else None
+        headers = {"Idempotency-Key": key, **(form.headers if form else {})}
+        definitions = [f"{name}={value}" for name, value in (define or {}).items()]
+        query = {"backend": backend, "define": definitions, "source": source and source[-255:]}
+        row = self._transport.ask(
+            Request("POST", "/jobs", query, headers, form or content),
+            if_unknown=f"submit it again with the key {key}, which cannot make a second job",
+        )
+        if row is None:
+            raise DryRun("dry run: the description is in order, and nothing was submitted")
+        return Job.from_json(row)
+
+    def job(self, job_id: int) -> Job:
+        return Job.from_json(self._get(f"/jobs/{job_id}"))
+
+    def jobs(
+        self,
+        *,
+        states: Iterable[JobState | str] = (),
+        owner: str | None = None,
+        dn: str | None = None,
+        account: str | None = None,
+        vo: str | None = None,
+        queue: str | None = None,
+        backend: str | None = None,
+        host: str | None = None,
+        batch_id: str | None = None,
+        tag: str | None = None,
+        array_id: int | None = None,
+        since: float | None = None,
+        until: float | None = None,
+        stuck: float | None = None,
+    ) -> Iterator[Job]:
+        """All the jobs that fit, newest first, fetched a page at a time."""
+        query: dict[str, object] = {
+            "state": list(states),
+            "owner": owner,
+            "dn": dn,
+            "account": account,
+            "vo": vo,
+            "queue": queue,
+            "backend": backend,
+            "host": host,
+            "batch_id": batch_id,
+            "tag": tag,
+            "array_id": array_id,
+            "since": since,
+            "until": until,
+            "stuck": stuck,
+            "limit": PAGE,
+        }
+        while True:
+            page = self._transport.ask(Request("GET", "/jobs", query))
+            yield from map(Job.from_json, page["jobs"])
+            if page["next"] is None:
+                return
+            query["before"] = page["next"]
+
+    def tasks(self, job: Job) -> list[Job]:
+        """Every task of the job's array, in order, or else the job alone."""
+        return list(self.jobs(array_id=job.array_id))[::-1] if job.array_id else [job]
+
+    def spec(self, job_id: int) -> dict[str, Any]:
+        return dict(self._get(f"/jobs/{job_id}/spec"))
+
+    def history(self, job_id: int) -> list[Event]:
+        return [Event.from_json(each) for each in self._get(f"/jobs/{job_id}/history")["events"]]
+
+    def explain(self, job_id: int) -> str:
+        """For admins: the batch system's word on why the job has not started."""
+        return str(self._get(f"/jobs/{job_id}/explanation")["reason"])
+
+    def control(
+        self, action: Action | str, ids: Iterable[int], reason: str = ""
+    ) -> dict[int, GridceError]:
+        """Ask the same of many jobs. The result holds the refusals, by id."""
+        refusals = {}
+        for some in batches(list(ids), IDS_AT_ONCE):
+            asked = {"action": action, "ids": some, "reason": reason}
+            for result in self._change("POST", "/jobs/control", asked)["results"]:
+                if failure := result["failure"]:
+                    refusals[result["id"]] = refusal(failure["status"], failure["message"])
+        return refusals
+
+    def cancel(self, job_id: int, reason: str = "") -> Job:
+        return self._act(Action.CANCEL, job_id, reason)
+
+    def hold(self, job_id: int, reason: str = "") -> Job:
+        return self._act(Action.HOLD, job_id, reason)
+
+    def release(self, job_id: int, reason: str = "") -> Job:
+        return self._act(Action.RELEASE, job_id, reason)
+
+    def suspend(self, job_id: int, reason: str = "") -> Job:
+        return self._act(Action.SUSPEND, job_id, reason)
+
+    def resume(self, job_id: int, reason: str = "") -> Job:
+        return self._act(Action.RESUME, job_id, reason)
+
+    def fail(self, job_id: int, reason: str = "") -> Job:
+        """For admins: end the job as failed, without waiting for the batch system."""
+        return self._act("fail", job_id, reason)
+
+    def alter(self, job_id: int, **changes: str | int | None) -> Job:
+        """Change a waiting job's queue or limits, named as in a JobSpec. None removes one."""
+        return Job.from_json(self._change("PATCH", f"/jobs/{job_id}", changes))
+
+    def wait(self, job_id: int, timeout: float | None = None) -> Job:
+        [job] = self.as_completed([job_id], timeout)
+        return job
+
+    def as_completed(
+        self,
+        ids: Iterable[int],
+        timeout: float | None = None,
+        on_change: Callable[[Event], object] | None = None,
+    ) -> Iterator[Job]:
+        """Each job once, as it ends. One stream serves them all."""
+        pending, deadline = dict.fromkeys(ids), Deadline(timeout)
+
+        def ended(suspects: list[int]) -> Iterator[Job]:
+            for job in map(self.job, suspects):
+                if job.state.is_final:
+                    del pending[job.id]
+                    yield job
+
+        def attempt() -> Iterator[Job]:
+            # The stream is open before the jobs are looked at, so no end falls between the two.
+            with self._transport.exchange(Request("GET", "/events")) as reply:
+                yield from ended(list(pending))
+                events = EventReader().read(reply, self._transport.timeout, deadline)
+                while pending:
+                    if (event := next(events, None)) is None:
+                        raise ConnectionLost(f"{self.address} ended its stream of events")
+                    if event.job_id in pending and on_change:
+                        on_change(event)
+                    if event.job_id in pending and event.state.is_final:
+                        yield from ended([event.job_id])
+
+        return self._resuming(attempt, deadline)
+
+    def events(
+        self, *, job_id: int | None = None, after: int | None = None, timeout: float | None = None
+    ) -> Iterator[Event]:
+        """One job's changes from its start to its end, or all jobs' from now, without end."""
+        reader, deadline = EventReader(after), Deadline(timeout)
+
+        def attempt() -> Iterator[Event]:
+            request = Request("GET", "/events", {"job": job_id, "after": reader.after})
+            with self._transport.exchange(request) as reply:
+                yield from reader.read(reply, self._transport.timeout, deadline)
+
+        return self._resuming(attempt, deadline)
+
+    def output(
+        self,
+        job_id: int,
+        stream: Literal["stdout", "stderr"] = "stdout",
+        *,
+        follow: bool = False,
+        offset: int = 0,
+    ) -> Iterator[bytes]:
+        """What the job has written so far, or with `follow` all that it writes until it ends."""
+        return self._download(f"/jobs/{job_id}/{stream}", offset, follow)
+
+    def file(self, job_id: int, name: str, *, offset: int = 0) -> Iterator[bytes]:
+        """A file from the directory of a job that came with input files."""
+        return self._download(f"/jobs/{job_id}/files/{quote(os.fsencode(name), safe='')}", offset)
+
+    def _download(self, path: str, offset: int, follow: bool = False) -> Iterator[bytes]:
+        def attempt() -> Iterator[bytes]:
+            nonlocal offset
+            query = {"follow": "true", "offset": offset} if follow else {}
+            headers = {"Range": f"bytes={offset}-"} if offset and not follow else {}
+            request = Request("GET", path, query, headers)
+            with suppress(PastTheEnd), self._transport.exchange(request) as reply:
+                while chunk := reply.read():
+                    offset += len(chunk)
+                    yield chunk
+
+        return self._resuming(attempt, Deadline(None))
+
+    def _resuming(
+        self, attempt: Callable[[], Iterator[Item]], deadline: Deadline
+    ) -> Iterator[Item]:
+        return resuming(attempt, self._patience, deadline, self._transport.has_answered)
+
+    def _get(self, path: str) -> Any:
+        return self._transport.ask(Request("GET", path))
+
+    def _act(self, action: str, job_id: int, reason: str) -> Job:
+        return Job.from_json(self._change("POST", f"/jobs/{job_id}/{action}", {"reason": reason}))
+
+    def _change(self, method: str, path: str, body: Mapping[str, object]) -> Any:
+        request = Request(method, path, headers=_JSON, body=json.dumps(body).encode())
+        return self._transport.ask(request, if_unknown=_LOOK_FIRST)

@@ -1,0 +1,218 @@
+"""The two ways to a CE: its local socket, and HTTPS with a proxy or a token."""
+
+import os
+import re
+import socket
+import ssl
+import time
+from pathlib import Path
+from typing import Literal, Protocol
+from urllib.parse import urlsplit
+
+from gridce.client.failures import Unreachable
+from gridce.credentials import find_ca_directory, find_proxy, find_token
+from gridce.homes import SOCKET, SYSTEM_HOME, default_home
+from gridmodel.caller import NotAllowed, NotAuthenticated
+from gridmodel.errors import BadInput, GridceError, Place
+
+Auth = Literal["proxy", "token"]
+
+# By OpenSSL's name for the alert.
+_ALERTS = {
+    "CERTIFICATE_EXPIRED": ("it has expired", "make a new one"),
+    "CERTIFICATE_REVOKED": ("its certificate has been revoked", "ask your CA for a new one"),
+    "UNKNOWN_CA": ("it does not trust the CA that issued it", "ask the site which CAs it takes"),
+    "BAD_CERTIFICATE": ("it is not valid, or not yet", "check the clock, and make a new one"),
+}
+_NAME_MISMATCHES = (62, 64)  # OpenSSL's codes, for a host name and for an address
+_UNKNOWN_ISSUERS = (2, 18, 19, 20, 21)
+
+
+class Endpoint(Protocol):
+    name: str
+    host: str
+    prefix: str
+
+    def connect(self, timeout: float) -> socket.socket: ...
+
+    def headers(self) -> dict[str, str]: ...
+
+    def diagnose(self, error: Exception) -> GridceError | None:
+        """Why a connection failed, if it will fail again for the same reason."""
+
+
+def local_home(home: Path | None) -> Path:
+    """Whoever has no service of their own means the host's."""
+    if named := home or os.environ.get("GRIDCE_HOME"):
+        return Path(named)
+    usual = (default_home(), SYSTEM_HOME)
+    return next((each for each in usual if os.path.lexists(each / SOCKET)), usual[0])
+
+
+class LocalSocket:
+    """The kernel tells the service who we are, so no credential is sent."""
+
+    host = "localhost"
+    prefix = ""
+
+    def __init__(self, home: Path) -> None:
+        self._home = home.absolute()
+        self.name = str(self._home / SOCKET)
+
+    def connect(self, timeout: float) -> socket.socket:
+        connection = socket.socket(socket.AF_UNIX)
+        connection.settimeout(timeout)
+        try:
+            # A socket's name is limited to about 100 bytes, and a home's is not.
+            directory = os.open(self._home, os.O_PATH)
+            try:
+                connection.connect(f"/proc/self/fd/{directory}/{SOCKET}")
+            finally:
+                os.close(directory)
+        except OSError as error:
+            connection.close()
+            if isinstance(error, PermissionError):
+                raise NotAllowed(f"you may not open {self.name}") from None
+            raise Unreachable(
+                f"no service answers at {self.name} ({error.strerror or error})",
+                remedy="start `gridce serve`, or name a CE with --ce or GRIDCE_URL",
+            ) from None
+        return connection
+
+    def headers(self) -> dict[str, str]:
+        return {}
+
+    def diagnose(self, error: Exception) -> GridceError | None:
+        return None
+
+
+class Https:
+    """Credentials are read afresh, so that a long wait outlives those it began with."""
+
+    def __init__(
+        self,
+        url: str,
+        auth: Auth | None,
+        proxy: Path | None,
+        token: str | Path | None,
+        ca_directory: Path | None,
+    ) -> None:
+        self._address, self.host, self.prefix = _split(url)
+        self.name = f"https://{self.host}{self.prefix}"
+        self._cas = ca_directory or find_ca_directory()
+        self._token = token
+        by_token = auth == "token" or token is not None
+        if by_token and (auth == "proxy" or proxy):
+            raise BadInput("both a proxy and a token were chosen", remedy="choose one")
+        self._proxy = None if by_token else proxy or find_proxy()
+        if auth == "proxy" and not self._proxy:
+            raise NotAuthenticated("no proxy was found", remedy="make one, or set X509_USER_PROXY")
+
+    def connect(self, timeout: float) -> socket.socket:
+        context = self._context()
+        try:
+            with socket.create_connection(self._address, timeout) as plain:
+                plain.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+                return context.wrap_socket(plain, server_hostname=self._address[0])
+        except OSError as error:
+            raise self._tls_fault(error) or Unreachable(
+                f"the CE at {self.name} does not answer ({error.strerror or error})",
+                remedy="check the address, or try later",
+            ) from None
+
+    def headers(self) -> dict[str, str]:
+        if self._proxy:
+            return {}
+        given = find_token() if self._token is None else self._token
+        if given is None:
+            raise NotAuthenticated(
+                "no credential was found",
+                remedy="set X509_USER_PROXY to a proxy, or BEARER_TOKEN_FILE to a token's file",
+            )
+        place = Place(str(given)) if isinstance(given, Path) else None
+        text = _read(given).decode("utf-8-sig", "replace") if isinstance(given, Path) else given
+        if not re.fullmatch(r"[!-~]+", text.strip()):
+            raise BadInput("this is not a bearer token", place=place)
+        return {"Authorization": f"Bearer {text.strip()}"}
+
+    def diagnose(self, error: Exception) -> GridceError | None:
+        # A CE may hang up on a bad proxy without an alert, or the alert may be lost in the reset.
+        if self._proxy and (ended := _end_of(self._proxy)) < time.time():
+            when = time.strftime("%Y-%m-%d %H:%M %Z", time.localtime(ended))
+            return NotAuthenticated(
+                f"your proxy {self._proxy} expired at {when}", remedy="make a new one"
+            )
+        return self._tls_fault(error)
+
+    def _context(self) -> ssl.SSLContext:
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        if self._cas:
+            context.load_verify_locations(capath=self._cas)
+        else:
+            context.load_default_certs()
+        if self._proxy:
+            try:
+                # With no password, OpenSSL would ask for one on the terminal.
+                context.load_cert_chain(self._proxy, password="")
+            except OSError as error:
+                unfit = "this is not a proxy, which holds certificates and an unencrypted key"
+                problem = unfit if isinstance(error, ssl.SSLError) else str(error.strerror)
+                raise BadInput(problem, place=Place(str(self._proxy))) from None
+        return context
+
+    def _tls_fault(self, error: Exception) -> GridceError | None:
+        if isinstance(error, ssl.SSLCertVerificationError):
+            return self._distrust(error)
+        reason = getattr(error, "reason", None) if isinstance(error, ssl.SSLError) else None
+        if not reason or "EOF" in reason:
+            return None
+        alert, words = reason.partition("_ALERT_")[2], reason.lower().replace("_", " ")
+        if alert in _ALERTS or "CERTIFICATE" in alert:
+            why, remedy = _ALERTS.get(alert, (words, "make a new one"))
+            problem = f"the CE at {self.name} refused your proxy {self._proxy}: {why}"
+            return NotAuthenticated(problem, remedy=remedy)
+        return GridceError(
+            f"TLS with {self.name} failed ({words})", remedy="check that this is its HTTPS port"
+        )
+
+    def _distrust(self, error: ssl.SSLCertVerificationError) -> GridceError:
+        why, remedy = f"is not valid ({error.verify_message})", "tell the site"
+        if error.verify_code in _NAME_MISMATCHES:
+            why, remedy = f"is not for {self._address[0]}", "use the host name that it was made for"
+        elif error.verify_code in _UNKNOWN_ISSUERS:
+            trusted = self._cas or "this host's trust store"
+            why = f"comes from a CA that is not in {trusted}"
+            remedy = "set X509_CERT_DIR to a directory that has it"
+        return GridceError(f"the certificate of {self.name} {why}", remedy=remedy)
+
+
+def _split(url: str) -> tuple[tuple[str, int], str, str]:
+    """The address, the Host header, and the path that leads to the API."""
+    # The URL is not shown, since it may hold a password.
+    unfit = BadInput("a CE's address has the form https://HOST:PORT")
+    try:
+        parts = urlsplit(url.strip() if "://" in url else f"https://{url.strip()}")
+        address = (parts.hostname or "").encode("idna").decode(), parts.port or 443
+    except ValueError:
+        raise unfit from None
+    plain = re.fullmatch(r"[!-~]+", parts.netloc + parts.path) and "@" not in parts.netloc
+    if parts.scheme != "https" or not (plain and address[0]):
+        raise unfit
+    return address, parts.netloc, re.sub(r"(/api/v1(/jobs)?)?/*$", "", parts.path)
+
+
+def _read(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        raise BadInput(str(error.strerror), place=Place(str(path))) from None
+
+
+def _end_of(proxy: Path) -> float:
+    from cryptography import x509  # slow to import, and needed only after a failure
+
+    try:
+        chain = x509.load_pem_x509_certificates(_read(proxy))
+    except ValueError:
+        raise BadInput("this is not a proxy", place=Place(str(proxy))) from None
+    return min(each.not_valid_after_utc.timestamp() for each in chain)

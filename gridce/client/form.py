@@ -1,0 +1,70 @@
+"""A job and its input files as a multipart form, read from disk as it is sent."""
+
+import os
+import stat
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from urllib.parse import quote
+
+from gridce.client.transport import CHUNK_BYTES
+from gridmodel.errors import BadInput, Place
+
+Inputs = Mapping[str, str | Path | bytes] | Iterable[str | Path]
+
+
+class Form:
+    def __init__(self, description: bytes, inputs: Inputs) -> None:
+        boundary = os.urandom(16).hex()
+        opening = f"--{boundary}\r\nContent-Disposition: form-data; name="
+        self._parts: list[bytes | _File] = [f'{opening}"job"\r\n\r\n'.encode(), description]
+        for name, content in _named(inputs):
+            heading = f"\r\n{opening}\"file\"; filename*=UTF-8''{quote(name, safe='')}\r\n\r\n"
+            self._parts += [heading.encode(), content]
+        self._parts.append(f"\r\n--{boundary}--\r\n".encode())
+        self.headers = {
+            "Content-Type": f"multipart/form-data; boundary={boundary}",
+            "Content-Length": str(sum(map(len, self._parts))),
+        }
+
+    def __iter__(self) -> Iterator[bytes]:
+        for part in self._parts:
+            yield from [part] if isinstance(part, bytes) else part
+
+
+class _File:
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        with self._reading():
+            status = path.stat()
+        if not stat.S_ISREG(status.st_mode):
+            raise BadInput("an input must be a plain file", place=Place(str(path)))
+        self._size = status.st_size
+
+    def __len__(self) -> int:
+        return self._size
+
+    def __iter__(self) -> Iterator[bytes]:
+        left = self._size
+        with self._reading(), self._path.open("rb") as file:
+            while chunk := file.read(min(left, CHUNK_BYTES)):
+                left -= len(chunk)
+                yield chunk
+            if left or file.read(1):
+                raise BadInput("it changed while it was being sent", place=Place(str(self._path)))
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            problem = f"cannot read the input file: {error.strerror}"
+            raise BadInput(problem, place=Place(str(self._path))) from None
+
+
+def _named(inputs: Inputs) -> Iterator[tuple[str, bytes | _File]]:
+    pairs = inputs.items() if isinstance(inputs, Mapping) else ((Path(p).name, p) for p in inputs)
+    for name, content in pairs:
+        if not name.isprintable():
+            raise BadInput(f"an input file cannot be named {name!r}", remedy="rename it")
+        yield name, content if isinstance(content, bytes) else _File(Path(content))
