@@ -12,6 +12,7 @@ from gridce.service.listeners import Acceptor, local_socket, network_socket
 from gridce.service.monitoring import Monitoring
 from gridce.service.reloader import Reloader
 from jobmanager.doors.rest.application import rest_application
+from jobmanager.doors.worker.routes import routes as worker_routes
 from jobmanager.engine.desk import Desk
 from jobmanager.identity.authority import Authority
 
@@ -32,7 +33,7 @@ async def serving_http(
     """`other_routes` are those of other doors, which check their callers themselves."""
     settings = desk.site.service
     application = rest_application(desk, authority, Monitoring(desk.engine, reloader).routes())
-    application.add_routes(other_routes)
+    application.add_routes([*other_routes, *worker_routes(desk.engine)])
     runner = web.AppRunner(
         application,
         access_log=None,
