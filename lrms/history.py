@@ -9,7 +9,12 @@ from gridmodel.errors import TryLater
 from lrms.backend import AnyBackend
 
 # The log does not exist until the first job ends, and not every host or account can read it.
-_SEARCH = '[ ! -r "$1" ] || exec grep -rahF -f - -- "$1"'
+# A directory may hold years of daily files, of which only the last month's can be of use.
+_SEARCH = """
+[ -r "$1" ] || exit 0
+[ -d "$1" ] || exec grep -ahF -f - -- "$1"
+exec find "$1/" -type f -mtime -32 -exec grep -sahF -f - -- {} +
+"""
 _GREP_FAILED = 2
 
 

@@ -10,9 +10,15 @@ from gridmodel.text import one_line
 from lrms.backend import BatchOutcome
 from lrms.sge.accounting import Ending
 
-_NO_CELL = re.compile(r"SGE_ROOT|cell directory|act_qmaster|bootstrap|(?:no|nor) (?:submit|admin)")
+_NO_CELL = re.compile(
+    r"SGE_ROOT|cell directory|act_qmaster|bootstrap file|/bootstrap|(?:no|nor) (?:submit|admin)"
+)
 _UNREACHABLE = re.compile(r"Connection refused|can't connect|No route to host|can't resolve")
-_INTERRUPTED = re.compile(r"commlib|gdi request|qmaster")
+_INTERRUPTED = re.compile(r"commlib|gdi request|(?:to|from|contact) qmaster")
+# qsub gave up over its own options, such as those in sge_request, before it sent anything.
+_BAD_OPTIONS = re.compile(r"^qsub: |invalid option|Unknown option|Unable to read script")
+# Names that users and sites chose, which must not be taken for Grid Engine's own words.
+_QUOTED_NAME = re.compile(r'"[^"/]*"')
 _FULL = re.compile(r"jobs are allowed|try again later", re.IGNORECASE)
 _CAUSES = {"unknown queue": Cause.UNKNOWN_QUEUE, "requested project": Cause.UNKNOWN_PROJECT}
 
@@ -39,9 +45,10 @@ _FAILURES = {
 def failure(reply: Reply) -> GridceError:
     """The error for a command that did not get its answer from the qmaster."""
     words = reply.words
-    if _UNREACHABLE.search(words):
+    own_words = _QUOTED_NAME.sub("", words)
+    if _UNREACHABLE.search(own_words):
         return TryLater(f"Grid Engine is down or unreachable: {words}")
-    if _NO_CELL.search(words):
+    if _NO_CELL.search(own_words):
         return BadConfiguration(
             f"Grid Engine cannot be used from here: {words}",
             remedy="check SGE_ROOT and SGE_CELL, and that this is a submit host",
@@ -55,12 +62,14 @@ def submitted_id(reply: Reply) -> str:
     if reply.status == 0 and numbers:
         return str(int(numbers[-1]))
     words = reply.words
-    if _FULL.search(words):
+    own_words = _QUOTED_NAME.sub("", words)
+    if _FULL.search(own_words):
         raise TryLater(f"Grid Engine takes no job now: {words}")
-    if "Unable to run job" not in words or _INTERRUPTED.search(words) or _NO_CELL.search(words):
+    refused = "Unable to run job" in own_words or _BAD_OPTIONS.search(own_words)
+    if not refused or _INTERRUPTED.search(own_words) or _NO_CELL.search(own_words):
         raise failure(reply)
     reason = words.removeprefix("Unable to run job: ").removesuffix(" Exiting.")
-    cause = next((cause for sign, cause in _CAUSES.items() if sign in words), Cause.REFUSED)
+    cause = next((cause for sign, cause in _CAUSES.items() if sign in own_words), Cause.REFUSED)
     raise Refused(f"Grid Engine refused the job: {reason}", cause=cause)
 
 

@@ -11,6 +11,7 @@ from jobmanager.doors.rest.access import AUTHORITY, DESK, Access, Route, Routes,
 from jobmanager.doors.rest.failures import described, failure_reply
 from jobmanager.engine.desk import Desk
 from jobmanager.identity.authority import Authority
+from jobmanager.store.backlog import read_backlog
 
 ROUTES = web.AppKey("routes", list[Route])
 
@@ -31,6 +32,12 @@ def rest_application(desk: Desk, authority: Authority, others: Sequence[Route]) 
 async def describe(request: web.Request) -> web.Response:
     """This document."""
     return web.json_response(openapi.document(request.app[ROUTES]))
+
+
+@routes.add("GET", "/api/v1/backlog", Access.LOCAL, reply="application/json")
+async def backlog(request: web.Request) -> web.Response:
+    """How many jobs have yet to reach the batch system, and what is drained, for `gridce info`."""
+    return web.json_response((await request.app[DESK].store.read(read_backlog)).as_json())
 
 
 def _guarded(route: Route) -> Handler:

@@ -142,6 +142,16 @@ class TestGridEngine(Contract):
             submit(shell_job("true", project="nosuch"))
         assert refusal.value.cause is Cause.UNKNOWN_PROJECT
 
+    @pytest.mark.parametrize("fields", [{"queue": "qmaster.q"}, {"project": "bootstrap"}])
+    def test_a_users_name_is_not_taken_for_grid_engines_words(self, submit, fields):
+        with pytest.raises(Refused):
+            submit(shell_job("true", **fields))
+
+    @pytest.mark.parametrize("option", ["-bogus", "-p high", "-a tomorrow", "-l h_rt=soon"])
+    def test_an_option_that_qsub_rejects_is_a_refusal(self, submit, option):
+        with pytest.raises(Refused):
+            submit(shell_job("true", native_options=(option,)))
+
     def test_a_wrong_cell_is_a_configuration_error(self, backend, monkeypatch):
         monkeypatch.setenv("SGE_ROOT", "/nonexistent")
 

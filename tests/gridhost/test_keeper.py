@@ -1,0 +1,86 @@
+"""The privileged process, asked for what a service that was taken over might ask."""
+
+import os
+import socket
+import subprocess
+import sys
+
+import pytest
+
+from gridhost.privileged import Line, PrivilegedFiles, PrivilegedRunner
+from gridhost.runner import Command
+from gridmodel.errors import BadConfiguration, OutcomeUnknown
+from tests.live.harness import public_directory
+
+pytestmark = pytest.mark.skipif(os.geteuid() != 0, reason="needs root, to act as other accounts")
+
+
+@pytest.fixture(scope="module")
+def directory():
+    with public_directory() as path:
+        path.chmod(0o1777)
+        yield path
+
+
+@pytest.fixture(scope="module")
+def line(directory):
+    config = directory / "gridce.yaml"
+    config.write_text("service: {account: daemon}\nidentity: {local_users: [nobody, root, daemon]}")
+    ours, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
+    command = [sys.executable, "-I", "-m", "gridce.service.rules", str(theirs.fileno()), config]
+    environment = os.environ | {"SGE_CELL": "kept", "BEARER_TOKEN": "secret"}
+    with theirs:
+        keeper = subprocess.Popen(command, pass_fds=[theirs.fileno()], env=environment)
+    with keeper, ours:
+        yield Line(ours)
+
+
+def test_a_command_gets_the_accounts_rights_and_little_of_roots_environment(line):
+    script = "cat; id -u; id -G; echo $SGE_CELL $BEARER_TOKEN $USER; ls /proc/$$/fd; exit 3"
+
+    reply = PrivilegedRunner(line).run(Command(["sh", "-c", script], b"in\n", account="nobody"))
+
+    assert reply.status == 3
+    assert reply.stdout.split() == b"in 65534 65534 kept nobody 0 1 2".split()
+
+
+@pytest.mark.parametrize("account", ["root", "daemon", "bin", "no-such"])
+def test_no_other_account_is_acted_for(line, directory, account):
+    assert not PrivilegedRunner(line).can_act_as(account)
+    with pytest.raises(BadConfiguration, match=f"the account {account}"):
+        PrivilegedRunner(line).run(Command(["true"], account=account))
+    with pytest.raises(PermissionError):
+        PrivilegedFiles(line).open(account, directory / "gridce.yaml", os.O_RDONLY)
+
+
+def test_no_other_pool_is_leased(line):
+    with pytest.raises(BadConfiguration, match="no pool"):
+        line.ask("take_lease", pool="astro", lease="x")
+
+
+def test_failures_keep_their_kind(line):
+    runner = PrivilegedRunner(line)
+    with pytest.raises(OutcomeUnknown, match="did not answer"):
+        runner.run(Command(["sleep", "60"], account="nobody", timeout=0.2))
+    with pytest.raises(BadConfiguration, match="cannot run no-such"):
+        runner.run(Command(["no-such"], account="nobody"))
+
+
+def test_files_are_touched_with_the_accounts_rights(line, directory):
+    files, own, roots = PrivilegedFiles(line), directory / "own", directory / "roots"
+    roots.mkdir(0o700)
+    (roots / "secret").write_text("secret")
+    files.make_directory("nobody", own)
+    (own / "link").symlink_to(roots)
+
+    with files.open("nobody", own / "file", os.O_WRONLY | os.O_CREAT) as file:
+        file.write(b"mine")
+
+    assert ((own / "file").owner(), (own / "file").read_text()) == ("nobody", "mine")
+    for path in (own / "link/secret", own / "../roots/secret"):
+        with pytest.raises(PermissionError):
+            files.open("nobody", path, os.O_RDONLY)
+    with pytest.raises(FileExistsError):
+        files.make_directory("nobody", roots)
+    files.remove("nobody", own)
+    assert (own.exists(), (roots / "secret").exists()) == (False, True)
