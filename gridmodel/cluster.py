@@ -1,6 +1,6 @@
 """A batch system's queues and jobs at one moment, in words common to all batch systems."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -11,6 +11,22 @@ class BatchState(StrEnum):
     ERROR = "error"  # will not start until an operator steps in
     RUNNING = "running"
     SUSPENDED = "suspended"
+
+
+# Site resources by name, as in (("gpu", "2"),).
+Requests = tuple[tuple[str, str], ...]
+
+
+class Offer(NamedTuple):
+    """What a host has of a site resource. Of one that jobs use up, it is what is left."""
+
+    value: str
+    consumable: bool = False
+
+
+class Slots(NamedTuple):
+    total: int
+    free: int
 
 
 class QueueInstance(NamedTuple):
@@ -25,6 +41,9 @@ class QueueInstance(NamedTuple):
     cpu_seconds: int | None = None
     # Not usable only because it was told to start no more jobs. Those that it has run on.
     draining: bool = False
+    memory_bytes: int | None = None
+    # Those of the surveyed resources that it has. None if the batch system does not show them.
+    offers: Mapping[str, Offer] | None = None
 
 
 class ClusterJob(NamedTuple):
@@ -42,6 +61,11 @@ class ClusterJob(NamedTuple):
     # The limits that it asked for.
     wall_seconds: int | None = None
     cpu_seconds: int | None = None
+    memory_bytes: int | None = None
+    # Its requests for the surveyed resources. None if the batch system does not show them.
+    requests: Requests | None = None
+    # For a job that has started, the queues that it had asked for, if that is still known.
+    asked_queues: tuple[str, ...] | None = None
 
 
 class ClusterSnapshot(NamedTuple):
@@ -51,3 +75,5 @@ class ClusterSnapshot(NamedTuple):
     jobs: Iterable[ClusterJob]
     # Free slots in all, if the cluster has a limit of its own beside those of its hosts.
     free_slots: int | None = None
+    # The hosts that limit the sum over their queues. Any other is as large as its largest queue.
+    hosts: Mapping[str, Slots] = {}

@@ -1,5 +1,6 @@
 """What a back end is: it builds commands and parses text, through the runner that it is handed."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import AbstractContextManager
@@ -57,6 +58,8 @@ class Backend(ABC, Generic[Options]):
     has_last_word: ClassVar[bool] = False
     # Without them, each task of an array is submitted as a job.
     has_arrays: ClassVar[bool] = False
+    # What a capture must leave out of its commands' output, such as users' variables.
+    private_output: ClassVar[re.Pattern[bytes] | None] = None
     options_model: type[Options]
 
     def __init__(self, settings: BackendSettings, runner: Runner, state_directory: Path) -> None:
@@ -109,6 +112,12 @@ class Backend(ABC, Generic[Options]):
     @abstractmethod
     def read_accounting(self, line: str) -> BatchRecord | None:
         """One line of that log. None if it is no run; ValueError, with the cause, if it is bad."""
+
+    def survey(
+        self, now: int, resources: Collection[str]
+    ) -> AbstractContextManager[ClusterSnapshot]:
+        """The snapshot, for a back end that needs the time, or can show these site resources."""
+        return self.snapshot()
 
     def task_id(self, array_id: str, number: int) -> str:
         """The batch id of an array's task, counted from 1."""

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
 from gridhost.runner import Command, Reply
@@ -101,8 +101,11 @@ class Cobalt(Backend[CobaltOptions]):
         jobs = listings.read_blocks(reply.stdout.split(b"\n"))
         return next((_REASONS.get(job["State"], "") for job in jobs), "")
 
+    def snapshot(self) -> AbstractContextManager[ClusterSnapshot]:
+        return self.survey(int(time.time()), ())
+
     @contextmanager
-    def snapshot(self) -> Iterator[ClusterSnapshot]:
+    def survey(self, now: int, resources: Collection[str]) -> Iterator[ClusterSnapshot]:
         nodes = self._nodes()
         cores = self.options.cores_per_node or 1
         with self._qstat("-Q") as queues:
@@ -110,7 +113,6 @@ class Cobalt(Backend[CobaltOptions]):
                 each for queue in queues for each in listings.instances(queue, nodes, cores)
             ]
         with self._qstat(*_LIST_JOBS) as jobs:
-            now = int(time.time())
             yield ClusterSnapshot(instances, (listings.cluster_job(job, now) for job in jobs))
 
     def accounting_log(self) -> Path:

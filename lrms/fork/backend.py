@@ -46,6 +46,10 @@ umask 022 && mkdir -p "$1" && cd "$1" && mkdir -p -m 1777 jobs running accountin
 cat >"queue.$$" && mv "queue.$$" queue.sh &&
 for tool in flock setsid; do command -v $tool >/dev/null || ! echo "$tool is missing" || exit; done
 """
+# A queue that was never set up is empty, and looking at it must not create it.
+_LOOK = (
+    """[ ! -e "$1" ] || exec sh "$1" status; ls "$1" 2>&1 | grep -q 'No such file' || ls "$1" """
+)
 
 
 class ForkOptions(Frozen):
@@ -90,7 +94,10 @@ class Fork(Backend[ForkOptions]):
         return batch_id
 
     def status(self) -> Iterator[BatchJob]:
-        return (BatchJob(job.batch_id, name, job.state) for name, job in self._listing())
+        return (
+            BatchJob(job.batch_id, name, job.state)
+            for name, job in self._listing(self._queue("status"))
+        )
 
     def history(self, tags: Collection[str]) -> dict[str, list[BatchOutcome]]:
         outcomes: dict[str, list[BatchOutcome]] = {}
@@ -110,7 +117,9 @@ class Fork(Backend[ForkOptions]):
 
     @contextmanager
     def snapshot(self) -> Iterator[ClusterSnapshot]:
-        jobs = [job for _, job in self._listing()]
+        look = ["sh", "-c", _LOOK, "look", str(self.state_directory / "queue.sh")]
+        reply = self.runner.run(Command(look, timeout=self.settings.timeout))
+        jobs = [job for _, job in self._listing(reply)]
         started = (BatchState.RUNNING, BatchState.SUSPENDED)
         free = self.options.slots - sum(job.slots for job in jobs if job.state in started)
         instance = QueueInstance(QUEUE, socket.gethostname(), self.options.slots, max(free, 0))
@@ -122,9 +131,8 @@ class Fork(Backend[ForkOptions]):
     def read_accounting(self, line: str) -> BatchRecord | None:
         return accounting.read_record(line)
 
-    def _listing(self) -> Iterator[tuple[str, ClusterJob]]:
+    def _listing(self, reply: Reply) -> Iterator[tuple[str, ClusterJob]]:
         """Each job, with its name."""
-        reply = self._queue("status")
         if reply.status:
             raise TryLater(f"the fork queue cannot be read: {reply.words}")
         for line in reply.stdout.decode(errors="replace").splitlines():

@@ -3,7 +3,7 @@
 import re
 import time
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -100,8 +100,11 @@ class LSF(Backend[LSFOptions]):
         reasons = [record["PEND_REASON"] for record in self._list("bjobs", "pend_reason", batch_id)]
         return printable("".join(reasons).strip("; "))
 
+    def snapshot(self) -> AbstractContextManager[ClusterSnapshot]:
+        return self.survey(int(time.time()), ())
+
     @contextmanager
-    def snapshot(self) -> Iterator[ClusterSnapshot]:
+    def survey(self, now: int, resources: Collection[str]) -> Iterator[ClusterSnapshot]:
         @cache
         def hosts(names: tuple[str, ...] | None) -> list[Record]:
             if names == ():
@@ -114,7 +117,6 @@ class LSF(Backend[LSFOptions]):
             for instance in queues.instances(queue, hosts(queues.host_names(queue)))
         ]
         with self._listing("bjobs", jobs.CLUSTER_FIELDS, "-u", "all") as records:
-            now = int(time.time())
             listed = (jobs.cluster_job(each, now) for each in records if not jobs.has_ended(each))
             yield ClusterSnapshot(instances, listed)
 

@@ -1,5 +1,6 @@
 """The back ends for OpenPBS or PBS Pro, and for Torque: where the two differ."""
 
+import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 
@@ -30,6 +31,7 @@ class OpenPBSOptions(Frozen):
 
 class OpenPBS(PBSFamily[OpenPBSOptions]):
     lrms = "pbs"
+    private_output = re.compile(rb"(?m)^ +(Variable_List|Submit_arguments|argument_list) = .*\n")
     title = "PBS"
     template = "pbs.sh.j2"
     options_model = OpenPBSOptions
@@ -99,6 +101,7 @@ class TorqueOptions(Frozen):
 
 class Torque(PBSFamily[TorqueOptions]):
     lrms = "torque"
+    private_output = re.compile(rb"(?s)<(Variable_List|submit_args|job_arguments)>.*?</\1>")
     title = "Torque"
     template = "torque.sh.j2"
     options_model = TorqueOptions

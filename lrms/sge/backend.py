@@ -1,8 +1,9 @@
 """The back end for Grid Engine and its descendants."""
 
 import os
+import time
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Annotated, BinaryIO
 
@@ -21,7 +22,7 @@ from lrms.features import Feature
 from lrms.history import lines_naming
 from lrms.sge import accounting, replies
 from lrms.sge.qstat import read_jobs
-from lrms.sge.snapshot import QSTAT_ARGUMENTS, read_snapshot
+from lrms.sge.snapshot import qstat_arguments, read_snapshot
 
 _CONTROL_COMMANDS = {
     Action.CANCEL: ("qdel",),
@@ -99,10 +100,14 @@ class GridEngine(Backend[GridEngineOptions]):
     def explain(self, batch_id: str) -> str:
         return replies.waiting_reason(self.run("qstat", "-j", self.array_id(batch_id)))
 
+    def snapshot(self) -> AbstractContextManager[ClusterSnapshot]:
+        return self.survey(int(time.time()), ())
+
     @contextmanager
-    def snapshot(self) -> Iterator[ClusterSnapshot]:
-        with self._qstat(*QSTAT_ARGUMENTS) as xml:
-            yield read_snapshot(xml)
+    def survey(self, now: int, resources: Collection[str]) -> Iterator[ClusterSnapshot]:
+        memory = self.options.max_memory_resource
+        with self._qstat(*qstat_arguments(memory, resources)) as xml:
+            yield read_snapshot(xml, memory, resources)
 
     def accounting_log(self) -> Path:
         if self.settings.accounting_log:

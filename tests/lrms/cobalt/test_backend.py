@@ -128,7 +128,7 @@ class TestCobalt(Contract):
         with pytest.raises(BadConfiguration, match="option nodes"), backend.snapshot():
             pass
         with new_backend(cobalt, nodes=512).snapshot() as snapshot:
-            assert snapshot.instances[1] == ("short", "", 4096, 4088, True, 3600, None, False)
+            assert snapshot.instances[1][:8] == ("short", "", 4096, 4088, True, 3600, None, False)
 
 
 def test_the_sites_defaults(cobalt, tmp_path):

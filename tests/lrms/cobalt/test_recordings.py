@@ -4,6 +4,7 @@ import pytest
 
 from gridhost.runner import Reply
 from gridmodel.causes import Cause
+from gridmodel.cluster import QueueInstance
 from gridmodel.errors import OutcomeUnknown, Refused, TryLater
 from lrms.cobalt import listings, replies
 from tests.outside import outside_sample
@@ -84,7 +85,7 @@ def test_every_list_of_queues():
         instances = sorted(each for row in rows for each in listings.instances(row, pool, 2))
 
         names = ["R.res2", "default", "q1", "q2", "q_1", "q_2", "q_3", "q_4"]
-        assert instances == [(name, "", 8, 2, True, None, None, False) for name in names]
+        assert instances == [QueueInstance(name, "", 8, 2) for name in names]
 
 
 def test_jobs_in_both_layouts():

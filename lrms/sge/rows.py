@@ -1,0 +1,61 @@
+"""The job rows of `qstat -xml -f -r`. There can be a million, so repeated work is remembered."""
+
+from collections.abc import Collection, Sequence
+from datetime import datetime
+from fnmatch import fnmatchcase
+from functools import lru_cache
+from typing import Any
+
+from gridmodel.cluster import ClusterJob, Requests
+from lrms.sge.qstat import Element, batch_state, task_ranges
+from lrms.sge.values import bytes_in, seconds_in
+
+_WANTED = (
+    *("JB_job_number", "JB_owner", "state", "JAT_start_time", "JB_submission_time"),
+    *("slots", "tasks", "hard_request", "hard_req_queue"),
+)
+
+
+class RowReader:
+    def __init__(self, memory_resource: str, resources: Collection[str]) -> None:
+        self._memory = memory_resource
+        self._resources = resources
+
+    def job(self, row: Element) -> ClusterJob:
+        """Its queues are still those that the user typed."""
+        fields: dict[Any, Any] = {}
+        asked: dict[Any, Any] = {}
+        queues: tuple[str, ...] = ()
+        for child in row.iterchildren(*_WANTED):
+            tag = child.tag
+            if tag == "hard_request":
+                asked[child.get("name")] = child.text
+            elif tag == "hard_req_queue":
+                queues += (child.text or "",)
+            else:
+                fields[tag] = child.text or ""
+        number, tasks = fields["JB_job_number"], fields.get("tasks")
+        since = fields.get("JAT_start_time") or fields["JB_submission_time"]
+        return ClusterJob(
+            f"{number}.{tasks}" if tasks else number,
+            fields["JB_owner"],
+            batch_state(fields["state"]),
+            int(fields["slots"]),
+            queues or ((asked["qname"],) if asked.get("qname") else ()),
+            int(datetime.fromisoformat(since + "Z").timestamp()),
+            sum(map(len, task_ranges(tasks))) if tasks else 1,
+            seconds_in(asked.get("h_rt")),
+            seconds_in(asked.get("h_cpu")),
+            bytes_in(asked.get(self._memory)),
+            self._requests(asked) if self._resources else (),
+        )
+
+    def _requests(self, asked: dict[str, str | None]) -> Requests:
+        return tuple((name, asked[name] or "") for name in self._resources if name in asked)
+
+
+@lru_cache(4096)
+def queues_matching(requests: Sequence[str], queues: Sequence[str]) -> tuple[str, ...]:
+    """The queues that requests such as `all.q@wn1`, `dr*` or `a|b` name."""
+    patterns = [each for request in requests for each in request.partition("@")[0].split("|")]
+    return tuple(name for name in queues if any(fnmatchcase(name, each) for each in patterns))
