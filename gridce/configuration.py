@@ -1,7 +1,10 @@
-"""Reading gridce.yaml, with the file, line and key of every mistake."""
+"""Reading gridce.yaml and its overrides, with the file, line and key of every mistake."""
 
+import re
+from collections.abc import Iterable
+from functools import reduce
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import yaml
 from pydantic import BaseModel, ValidationError
@@ -23,17 +26,39 @@ Key = tuple[str | int, ...]
 Model = TypeVar("Model", bound=BaseModel)
 
 
+class Source(NamedTuple):
+    file: str
+    content: bytes
+
+
+def override_directory(config: Path) -> Path:
+    return config.with_name("gridce.d")
+
+
+def override_files(config: Path) -> list[Path]:
+    """Those that are read after the configuration, in order."""
+    directory = override_directory(config)
+    # Not glob, which would take a directory that it may not read for an empty one.
+    names = sorted(directory.iterdir()) if directory.exists() else []
+    return [path for path in names if re.fullmatch(r"(?i)[^.].*\.ya?ml", path.name)]
+
+
+def read_source(path: Path) -> Source:
+    with path.open("rb") as file:
+        return Source(str(path), file.read(MAX_BYTES + 1))
+
+
 def load_site(path: Path) -> Site:
     try:
-        with path.open("rb") as file:
-            source = file.read(MAX_BYTES + 1)
+        sources = [read_source(each) for each in (path, *override_files(path))]
     except OSError as error:
-        raise BadConfiguration(str(error.strerror), place=Place(str(path))) from None
-    return parse_site(source, str(path))
+        raise BadConfiguration(str(error.strerror), place=Place(error.filename)) from None
+    return parse_site(sources)
 
 
-def parse_site(source: bytes, file: str) -> Site:
-    document = _Document(source, file)
+def parse_site(sources: Iterable[Source]) -> Site:
+    """A later source adds to the sections of the earlier ones, and replaces other values."""
+    document = _Layers([_Document(source.content, source.file) for source in sources])
     site = document.validated(Site, document.content, ())
     for key, problem in site.dangling_names():
         raise document.mistake(key, problem)
@@ -57,17 +82,12 @@ class _Document:
         root = self._compose(source)
         self.content = {} if root is None or _is_blank(root) else self._plain(root, ())
 
-    def validated(self, model: type[Model], content: object, prefix: Key) -> Model:
-        try:
-            return model.model_validate(content)
-        except ValidationError as error:
-            # A misspelt key also shows as a missing one, and the misspelling is the cause.
-            first = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
-            raise self.mistake(prefix + first["loc"], *_in_words(first, model)) from None
+    def depth(self, key: Key) -> int:
+        """How much of the key this file has."""
+        return next((length for length in range(len(key), 0, -1) if key[:length] in self._lines), 0)
 
     def mistake(self, key: Key, problem: str, remedy: str = "") -> BadConfiguration:
-        enclosing = (key[:length] for length in range(len(key), 0, -1))
-        line = next((self._lines[each] for each in enclosing if each in self._lines), 1)
+        line = self._lines[key[:depth]] if (depth := self.depth(key)) else 1
         name = ".".join(str(part) for part in key if part != "[key]")
         return BadConfiguration(
             f"{name}: {problem}" if name else problem, place=Place(self._file, line), remedy=remedy
@@ -119,6 +139,35 @@ class _Document:
             elif parent in _NAMED_SECTIONS:
                 content[name.value] = {}
         return content
+
+
+class _Layers:
+    """Several files as one. A mistake is laid to the last file that has its key."""
+
+    def __init__(self, documents: list[_Document]) -> None:
+        self._documents = documents
+        for document in documents:
+            if not isinstance(document.content, dict):
+                raise document.mistake((), "expected lines of the form `key: value`")
+        self.content = reduce(_merged, (document.content for document in documents), {})
+
+    def validated(self, model: type[Model], content: object, prefix: Key) -> Model:
+        try:
+            return model.model_validate(content)
+        except ValidationError as error:
+            # A misspelt key also shows as a missing one, and the misspelling is the cause.
+            first = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
+            raise self.mistake(prefix + first["loc"], *_in_words(first, model)) from None
+
+    def mistake(self, key: Key, problem: str, remedy: str = "") -> BadConfiguration:
+        document = max(reversed(self._documents), key=lambda each: each.depth(key))
+        return document.mistake(key, problem, remedy)
+
+
+def _merged(earlier: Any, later: Any) -> Any:
+    if not (isinstance(earlier, dict) and isinstance(later, dict)):
+        return later
+    return earlier | {key: _merged(earlier.get(key), value) for key, value in later.items()}
 
 
 def _is_blank(node: yaml.Node) -> bool:

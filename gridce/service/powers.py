@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from gridce.installation import Installation
 from gridce.service.preload import preload
-from gridce.service.rules import read_host_credential, read_roots_file
+from gridce.service.rules import read_host_credential, read_roots_files
 from gridhost import gridmapdir
 from gridhost.access import FileAccess, OwnFiles
 from gridhost.accounts import Account, become, named_account
@@ -94,7 +94,7 @@ def _service_account(installation: Installation) -> Account:
 
 def _start_privileged_process(config: Path | None) -> Line:
     if config:
-        read_roots_file(config)
+        read_roots_files(config)
     ours, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
     with theirs:
         arguments = [str(theirs.fileno()), *([str(config)] if config else [])]

@@ -5,6 +5,7 @@ import logging
 from collections.abc import Callable
 from typing import NamedTuple
 
+from gridce.configuration import override_files
 from gridce.installation import Installation
 from gridce.service.powers import Powers
 from gridmodel.errors import BadConfiguration, GridceError, Place
@@ -97,11 +98,12 @@ class Reloader(Chore):
         return HostCredential(certificate, key, pem_expiry(certificate, file))
 
     def _stamp(self) -> object:
+        config = self._installation.config
         try:
-            status = self._installation.config.stat() if self._installation.config else None
+            files = [path.stat() for path in (config, *override_files(config))] if config else []
         except OSError as error:
             return error.errno
-        return status and (status.st_ino, status.st_ctime_ns, status.st_size)
+        return [(status.st_ino, status.st_ctime_ns, status.st_size) for status in files]
 
 
 def backends_of(installation: Installation, powers: Powers) -> dict[str, AnyBackend]:

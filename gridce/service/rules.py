@@ -7,7 +7,7 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-from gridce.configuration import MAX_BYTES, parse_site
+from gridce.configuration import MAX_BYTES, Source, override_directory, override_files, parse_site
 from gridhost import gridmapdir
 from gridhost.accounts import Account, named_account
 from gridhost.keeper import Keeper
@@ -24,7 +24,7 @@ class RootsRules:
     def __init__(self, config: Path | None) -> None:
         self._config = config
         self._files = WatchedFiles()
-        self._source = b""
+        self._sources: list[Source] = []
         self._site = Site()
         self._read()
         self._service_account = self._site.service.account
@@ -56,26 +56,36 @@ class RootsRules:
             self._read()
 
     def _read(self) -> None:
-        source = read_roots_file(self._config) if self._config else b""
-        site = self._site if source == self._source else parse_site(source, str(self._config))
+        sources = read_roots_files(self._config) if self._config else []
+        site = self._site if sources == self._sources else parse_site(sources)
         version = self._files.version
         with self._files.rereading():
             maps = read_maps(site.identity, self._files)
-        if site is not self._site or version != self._files.version or not source:
+        if site is not self._site or version != self._files.version or not sources:
             self._accounts = job_accounts(site.identity, *maps)
-        self._source, self._site = source, site
+        self._sources, self._site = sources, site
 
 
-def read_roots_file(path: Path) -> bytes:
+def read_roots_files(config: Path) -> list[Source]:
+    """The configuration and its overrides."""
+    if (directory := override_directory(config)).exists():
+        _require_roots(directory, directory.stat())
+    return [_read_roots_file(path) for path in (config, *override_files(config))]
+
+
+def _read_roots_file(path: Path) -> Source:
     with path.open("rb") as file:
-        status = os.fstat(file.fileno())
-        if status.st_uid != 0 or status.st_mode & (stat.S_IWGRP | stat.S_IWOTH):
-            raise BadConfiguration(
-                "this file says which accounts root may act as, so only root may write to it",
-                place=Place(str(path)),
-                remedy="chown root and chmod go-w it",
-            )
-        return file.read(MAX_BYTES + 1)
+        _require_roots(path, os.fstat(file.fileno()))
+        return Source(str(path), file.read(MAX_BYTES + 1))
+
+
+def _require_roots(path: Path, status: os.stat_result) -> None:
+    if status.st_uid != 0 or status.st_mode & (stat.S_IWGRP | stat.S_IWOTH):
+        raise BadConfiguration(
+            "this says which accounts root may act as, so only root may write to it",
+            place=Place(str(path)),
+            remedy="chown root and chmod go-w it",
+        )
 
 
 def read_host_credential(settings: IdentitySettings) -> tuple[str, str]:

@@ -1,7 +1,10 @@
+import os
+
 import pytest
 
 from gridce.configuration import load_site
 from gridce.installation import Installation
+from gridce.service.rules import RootsRules
 from gridmodel.errors import BadConfiguration
 
 GOOD = """\
@@ -76,3 +79,64 @@ def test_lrms_picks_a_configured_back_end_or_adds_a_plain_one(load, tmp_path, lr
     load(GOOD)
 
     assert Installation(tmp_path, None, lrms).backend_name == name
+
+
+@pytest.fixture
+def override(tmp_path):
+    def override(name, content):
+        path = tmp_path / "gridce.d" / name
+        path.parent.mkdir(0o755, exist_ok=True)
+        path.write_text(content)
+        path.chmod(0o644)
+        return path
+
+    return override
+
+
+def test_overrides_add_to_sections_and_replace_other_values_in_order(load, override):
+    override("20-b.yml", "name: LAST\njobs: {environment_files: [/b]}")
+    override(
+        "10-a.yaml", "name: A\nbackends: {main: {timeout: 5}}\njobs: {environment_files: [/a]}"
+    )
+    override("30-c.yaml.bak", "name: BACKUP")
+    override(".#40-d.yaml", "name: EDITOR")
+
+    site = load(GOOD)
+
+    assert (site.name, site.backends["main"].lrms, site.backends["main"].timeout) == (
+        "LAST",
+        "sge",
+        5,
+    )
+    assert (site.jobs.lost_after, [*map(str, site.jobs.environment_files)]) == (120, ["/b"])
+
+
+@pytest.mark.parametrize(
+    ("main", "later", "message"),
+    [
+        (GOOD, "\njobs: {lost_after: soon}", "a.yaml:2: jobs.lost_after: expected a time"),
+        ("jobs:\n  lost_after: soon", "jobs: {stuck_after: 1}", "gridce.yaml:2: jobs.lost_after"),
+        (GOOD, "- name: a", "a.yaml:1: expected lines of the form"),
+    ],
+)
+def test_a_mistake_is_laid_to_the_file_that_made_it(load, override, main, later, message):
+    override("a.yaml", later)
+
+    with pytest.raises(BadConfiguration, match=message):
+        load(main)
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="needs root, to own the files")
+@pytest.mark.parametrize("name", ["gridce.yaml", "gridce.d", "gridce.d/a.yaml"])
+@pytest.mark.parametrize(
+    "spoil", [lambda path: path.chmod(0o775), lambda path: os.chown(path, 1, 0)]
+)
+def test_the_privileged_process_believes_only_roots_files(load, override, tmp_path, name, spoil):
+    load(GOOD)
+    override("a.yaml", "identity: {local_users: [nobody]}")
+    assert RootsRules(tmp_path / "gridce.yaml").account("nobody").name == "nobody"
+
+    spoil(tmp_path / name)
+
+    with pytest.raises(BadConfiguration, match=f"{name}: .* only root may write"):
+        RootsRules(tmp_path / "gridce.yaml")
