@@ -24,7 +24,7 @@ def print_jobs(jobs: Iterable[Job], as_json: bool, *, with_owner: bool = False) 
 
 
 def _cells(job: Job, with_owner: bool) -> dict[str, object]:
-    asked = job.request and not job.state.is_final and f"{job.request} requested"
+    asked = f"{job.request} requested" if job.request and not job.state.is_final else ""
     return {
         "id": job.id,
         "task": job.task,

@@ -38,12 +38,14 @@ def size(text: str) -> int:
     match = re.fullmatch(rf"({_NUMBER}) *([kmgt])(?:i?b)?", text.strip().lower())
     if not match:
         raise ValueError(f"expected a size such as 512M or 2G, not {text!r}")
-    return math.ceil(float(match[1]) * 1024 ** (1 + "kmgt".index(match[2])))
+    return math.ceil(float(match[1]) * (1024 << 10 * "kmgt".index(match[2])))
 
 
 def moment(text: str, in_a_day: time = time.min) -> float:
     """In seconds since the epoch. A day alone stands for the time `in_a_day`."""
     typed, now = " ".join(text.lower().split()), datetime.now().astimezone()
+    if not typed:
+        raise ValueError("expected a time such as 2h or 2026-03-01, but found nothing")
     if typed == "now":
         return now.timestamp()
     if re.fullmatch(r"@[0-9]{1,11}|[0-9]{10}", typed):

@@ -7,7 +7,7 @@ import time
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from http.client import HTTPConnection, HTTPException, HTTPResponse, IncompleteRead
+from http.client import BadStatusLine, HTTPConnection, HTTPException, HTTPResponse, IncompleteRead
 from ssl import SSLEOFError
 from typing import Any, NamedTuple
 from urllib.parse import urlencode
@@ -75,7 +75,8 @@ class Transport:
     def ask(self, request: Request, *, if_unknown: str = "") -> Any:
         """The reply's JSON. A request that must not be repeated blindly says what to do instead."""
         repeatable = request.method == "GET" or "Idempotency-Key" in request.headers
-        pauses, lost = iter(RETRY_PAUSES if repeatable else ()), None
+        pauses = iter(RETRY_PAUSES if repeatable else ())
+        lost: Unreachable | None = None
         while True:
             try:
                 with self.exchange(request) as reply:
@@ -155,6 +156,9 @@ def _noticing_loss(endpoint: Endpoint) -> Iterator[None]:
     try:
         yield
     except (OSError, HTTPException) as error:
+        if type(error) is BadStatusLine and not str(error).startswith("H"):
+            remedy = "check that this is the CE's HTTPS port, and not GRAM's"
+            raise GridceError(f"{endpoint.name} does not speak HTTP", remedy=remedy) from None
         why = "cut short" if isinstance(error, IncompleteRead) else str(error)
         raise endpoint.diagnose(error) or ConnectionLost(
             f"the connection to {endpoint.name} was lost ({one_line(why.encode(), 100)})"
