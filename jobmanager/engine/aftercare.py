@@ -5,9 +5,8 @@ from typing import NamedTuple
 
 from gridmodel.caller import Caller, NotAllowed, Right
 from gridmodel.causes import Cause
-from gridmodel.errors import BadInput, Conflict, TryLater
+from gridmodel.errors import BadInput, Conflict
 from gridmodel.launch import is_url
-from jobmanager.engine.engine import LaneCrew
 from jobmanager.engine.enquiries import Enquiries
 from jobmanager.engine.proxyfile import replace_proxy
 from jobmanager.staging.plan import STREAMS
@@ -32,7 +31,7 @@ class Aftercare(Enquiries):
         job = await self.job(caller, job_id, Right.CREATE)
         if job.cause is Cause.NOT_COMMITTED:
             raise Conflict(f"job {job_id} has failed: {job.reason}")
-        self._crew(job).attend_to(job)
+        self.engine.crew_of(job).attend_to(job)
 
     async def extend_commit(self, caller: Caller, job_id: int, seconds: float) -> None:
         await self.job(caller, job_id, Right.CREATE)
@@ -48,7 +47,7 @@ class Aftercare(Enquiries):
             raise Conflict(f"job {job_id} is already {job.state}")
         if job.proxy_expires is None:
             raise Conflict(f"job {job_id} was submitted without a proxy")
-        await replace_proxy(self._crew(job).lane, job, pem, valid_until(pem))
+        await replace_proxy(self.engine.crew_of(job).lane, job, pem, valid_until(pem))
 
     async def proxy_of(self, job: Job) -> bytes | None:
         """For a door's own use. It is kept until the job's files are removed."""
@@ -69,7 +68,7 @@ class Aftercare(Enquiries):
         wanted = streams.Stream(job_id, stream, url, sent or 0 if position is None else position)
         if not await self.store.write(streams.redirect, wanted):
             raise Conflict(f"job {job_id} has already ended")
-        self._crew(job).attend_to(job)
+        self.engine.crew_of(job).attend_to(job)
 
     async def stream_progress(self, caller: Caller, job_id: int, stream: str) -> StreamProgress:
         if stream not in STREAMS:
@@ -78,8 +77,3 @@ class Aftercare(Enquiries):
         sent = {each.name: each.sent for each in await self.store.read(streams.of_job, job_id)}
         written = await asyncio.to_thread(sandbox.size, stream)
         return StreamProgress(written or 0, sent.get(stream))
-
-    def _crew(self, job: Job) -> LaneCrew:
-        if job.backend not in self.engine.crews:
-            raise TryLater(f"the back end {job.backend} of job {job.id} is not configured")
-        return self.engine.crews[job.backend]

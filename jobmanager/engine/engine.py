@@ -6,6 +6,7 @@ from contextlib import aclosing, asynccontextmanager
 from pathlib import Path
 
 from gridhost.access import FileAccess
+from gridmodel.errors import TryLater
 from gridmodel.site import Site
 from gridmodel.states import JobState
 from jobmanager.engine.chore import Chore
@@ -75,6 +76,11 @@ class Engine:
     @property
     def chores(self) -> list[Chore]:
         return list(self._tasks)
+
+    def crew_of(self, job: Job) -> LaneCrew:
+        if job.backend not in self.crews:
+            raise TryLater(f"the back end {job.backend} of job {job.id} is not configured")
+        return self.crews[job.backend]
 
     def configure(self, site: Site, backends: Mapping[str, AnyBackend]) -> None:
         """Work by these settings from now on. A back end that is left out finishes its jobs."""

@@ -9,6 +9,7 @@ from functools import partial
 from gridhost.runner import Command
 from gridmodel.causes import Cause
 from gridmodel.errors import GridceError, TryLater
+from gridmodel.jobspec import JobSpec
 from gridmodel.text import printable
 from jobmanager.engine import verdicts
 from jobmanager.engine.chore import wait_for
@@ -53,9 +54,9 @@ class Shipment:
         move = Move(job.id, job.state, job.state, facts={"stages_in": False})
         try:
             await self._persist(self._prepare)
-            for name, url in plan.inputs(await store.read(reads.spec_of, job.id), job.task).items():
+            for name in plan.inputs(await self._spec()):
                 if await self._size(name) is None:
-                    await self._persist(partial(self._fetch, url, name))
+                    await self._persist(partial(self._fetch, name))
         except TransferFailed as error:
             move = verdicts.failed(job, Cause.STAGE_IN, str(error))
         await store.move([move])
@@ -75,9 +76,9 @@ class Shipment:
         job, store = self.job, self._lane.store
         sendings = [partial(self._flush, name, final=True) for name in plan.STREAMS]
         if job.cause is not Cause.CANCELLED and (job.exit_code is not None or job.signal):
-            spec = await store.read(reads.spec_of, job.id)
-            files = zip(plan.outputs(spec, job.task).items(), spec.stage_out, strict=True)
-            sendings += [partial(self._send, name, url, each.source) for (name, url), each in files]
+            spec = await self._spec()
+            files = zip(plan.outputs(spec), spec.stage_out, strict=True)
+            sendings += [partial(self._send, name, each.source) for name, each in files]
         failures: list[str] = []
         deadline = self._deadline()
         for sending in sendings:
@@ -98,13 +99,15 @@ class Shipment:
         await self._lane.call(self._sandbox.create)
         await place_proxy(self._lane, self.job)
 
-    async def _fetch(self, url: str, name: str) -> None:
+    async def _fetch(self, name: str) -> None:
+        url = plan.inputs(await self._spec(), self.job.task)[name]
         mover = await self._mover(self._bulk)
         await _explained(f"cannot fetch {shown(url)}", lambda: mover.fetch(Url.parse(url), name))
 
-    async def _send(self, name: str, url: str, source: str) -> None:
+    async def _send(self, name: str, source: str) -> None:
         if await self._size(f"{name}.sent") is not None:
             return
+        url = plan.outputs(await self._spec(), self.job.task)[name]
         failure = f"cannot send {printable(source)} to {shown(url)}"
         if await self._size(name) is None:
             raise TransferFailed(f"{failure}: the job left no such file, or it could not be copied")
@@ -116,7 +119,7 @@ class Shipment:
             await asyncio.to_thread(self._sandbox.discard, name)
 
     async def _flush(self, name: str, final: bool) -> None:
-        """Until the stream is all there, even if it is redirected meanwhile."""
+        """The final one goes on until all is there, even if it is redirected meanwhile."""
         store, done = self._lane.store, None
         while True:
             found = [
@@ -130,6 +133,8 @@ class Shipment:
                 return
             await self._send_stream(stream, size)
             await store.write(streams.advance, stream, size)
+            if not final:
+                return
             done = stream._replace(sent=size)
 
     async def _send_stream(self, stream: streams.Stream, size: int) -> None:
@@ -159,6 +164,10 @@ class Shipment:
     def _deadline(self) -> float:
         unwanted = self.job.cause is Cause.CANCELLED
         return time.monotonic() + (0 if unwanted else self._lane.site.jobs.retry_transfers_for)
+
+    async def _spec(self) -> JobSpec:
+        """Read for each try, since a client that has restarted changes its URLs."""
+        return await self._lane.store.read(reads.spec_of, self.job.id)
 
     async def _mover(self, porters: Porters) -> Mover:
         proxy = await self._lane.store.read(proxies.of_job, self.job.id)

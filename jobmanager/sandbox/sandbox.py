@@ -25,33 +25,33 @@ class Report(NamedTuple):
 class Sandbox:
     def __init__(self, path: Path, account: str, files: FileAccess) -> None:
         self.path = path
-        self._account = account
+        self.account = account
         self._files = files
 
     def create(self) -> None:
-        self._files.make_directory(self._account, self.path)
+        self._files.make_directory(self.account, self.path)
 
     def remove(self) -> None:
-        self._files.remove(self._account, self.path)
+        self._files.remove(self.account, self.path)
 
     def open(self, name: str, flags: int = os.O_RDONLY, mode: int = 0o600) -> BinaryIO:
-        return self._files.open(self._account, self.path / name, flags, mode)
+        return self._files.open(self.account, self.path / name, flags, mode)
 
     def make_directory(self, name: str) -> None:
-        self._files.make_directory(self._account, self.path / name)
+        self._files.make_directory(self.account, self.path / name)
 
     def write(self, name: str, content: bytes) -> None:
         with self.open(name, os.O_WRONLY | os.O_CREAT | os.O_TRUNC) as file:
             file.write(content)
 
-    def write_durably(self, name: str, content: bytes, flags: int = os.O_TRUNC) -> None:
-        with self.open(name, os.O_WRONLY | os.O_CREAT | flags) as file:
+    def write_durably(self, name: str, content: bytes) -> None:
+        with self.open(name, os.O_WRONLY | os.O_CREAT | os.O_TRUNC) as file:
             file.write(content)
             file.flush()
             os.fsync(file.fileno())
 
     def discard(self, name: str) -> None:
-        self._files.remove(self._account, self.path / name)
+        self._files.remove(self.account, self.path / name)
 
     def size(self, name: str) -> int | None:
         """None if there is no such file."""

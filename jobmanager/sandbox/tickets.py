@@ -5,9 +5,14 @@ import hmac
 import os
 import re
 
+from gridhost.runner import Command, Runner
+from gridmodel.errors import TryLater
 from jobmanager.sandbox.sandbox import Sandbox
 
 _SECRET = re.compile(rb"secret=([0-9a-f]{32})\n")
+# A claim must never be seen empty, since that is what a revoked one looks like.
+_FIRST = "{ ln claim.$$ claim; rm claim.$$; }"
+_AGAIN = "rm -f exit stdout stderr && mv -f claim.$$ claim"
 
 
 def issue(sandbox: Sandbox, ticket: str) -> None:
@@ -19,7 +24,7 @@ def is_ticket(sandbox: Sandbox, key: bytes) -> bool:
 
 
 def is_secret(sandbox: Sandbox, key: bytes) -> bool:
-    """A claim that was made through a shared home opens no door."""
+    """A claim that was made through a shared home, and so without a ticket, opens no door."""
     secret = secret_in(sandbox.head("claim"))
     return secret is not None and hmac.compare_digest(secret, key) and bool(sandbox.head("ticket"))
 
@@ -29,19 +34,19 @@ def secret_in(claim: bytes) -> bytes | None:
     return match[1] if match else None
 
 
-def buy_claim(sandbox: Sandbox, claim: bytes, rerunnable: bool) -> bool:
+def buy_claim(runner: Runner, sandbox: Sandbox, claim: bytes, rerunnable: bool) -> bool:
     """Whether this claim now holds. The winner may ask again, having missed the answer."""
-    try:
-        sandbox.write_durably("claim", claim, os.O_EXCL)
-    except FileExistsError:
-        if sandbox.head("claim") == claim:
-            return True
-        if not (rerunnable and _was_interrupted(sandbox)):
-            return False
-        for name in ("exit", "stdout", "stderr"):
-            sandbox.discard(name)
-        sandbox.write_durably("claim", claim)
-    return True
+    if sandbox.head("claim") != claim:
+        how = _AGAIN if rerunnable and _was_interrupted(sandbox) else _FIRST
+        script = f'cd "$1" && umask 077 && cat >claim.$$ && {how}'
+        reply = runner.run(
+            Command(["sh", "-c", script, "claim", str(sandbox.path)], claim, sandbox.account)
+        )
+        if reply.status:
+            raise TryLater(f"cannot write the claim: {reply.words}")
+    with sandbox.open("claim") as file:
+        os.fsync(file.fileno())
+    return sandbox.head("claim") == claim
 
 
 def _was_interrupted(sandbox: Sandbox) -> bool:

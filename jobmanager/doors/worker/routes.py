@@ -89,7 +89,8 @@ async def _claim(visit: Visit) -> web.Response:
     claim = await _record(visit.request, Claim)
     if tickets.secret_in(claim) is None:
         raise BadInput("the claim has no secret")
-    if not await asyncio.to_thread(tickets.buy_claim, visit.sandbox, claim, visit.job.rerunnable):
+    runner, again = visit.engine.crew_of(visit.job).lane.backend.runner, visit.job.rerunnable
+    if not await asyncio.to_thread(tickets.buy_claim, runner, visit.sandbox, claim, again):
         raise web.HTTPConflict(text="the job has been claimed already")
     return await _ring(visit)
 

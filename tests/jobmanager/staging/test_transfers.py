@@ -144,7 +144,7 @@ async def test_secrets_stay_out_of_sight_and_a_cancel_ends_the_client(scene, web
     await until(lambda: sandbox not in commands())
 
     web.go.set()
-    web.refusals["/slow?token=hunter3"] = [403] * 2
+    web.refusals["/slow?token=hunter3"] = [403] * 10
     job = await scene.run("echo", stdout=url, ending="failed")
     told = await scene.engine.store.read(reads.commands_of, job.id)
     assert "hunter" not in f"{job.reason}{told}{(scene.sandbox(job) / 'wrapper.sh').read_text()}"
