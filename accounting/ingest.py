@@ -1,28 +1,29 @@
 """Reading what is new in a log. A block's records, joins and bookmark are one transaction."""
 
-import hashlib
+import time
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
-from typing import Generic, NamedTuple
+from typing import BinaryIO, Generic
 
 from sqlalchemy import ColumnElement, Connection, select
 
-from accounting.formats import LogFormat, Record
-from accounting.join import join
-from accounting.logfile import BLOCK_BYTES, Block, Bookmark, files_in, open_log, rotated_copies
+from accounting.badlines import BadLine, entry_text, set_aside
+from accounting.logfile import Block, Bookmark, LogFile, files_in, open_log, rotated_copies
+from accounting.logformat import LogFormat, Record
 from accounting.store.database import insert_new
-from accounting.store.tables import bad_lines, bookmarks
+from accounting.store.tables import bookmarks
 from gridhost.database import Database
 from gridmodel.errors import BadInput, GridceError, Place
 from gridmodel.text import printable
 
+LIVE_SOURCE = "(the batch system)"
+# A batch system's database can lag behind its jobs, so each question overlaps the last.
+LIVE_OVERLAP = 86400
 
-class _BadLine(NamedTuple):
-    number: int
-    cause: str
-    content: bytes
+# Gives a batch system's own list of the jobs that ended since a time, or of all with None.
+LiveQuery = Callable[[int | None], AbstractContextManager[BinaryIO]]
 
 
 class Ingest(Generic[Record]):
@@ -33,122 +34,136 @@ class Ingest(Generic[Record]):
     """
 
     def __init__(
-        self, store: Database, log_format: LogFormat[Record], warn: Callable[[str], None]
+        self,
+        store: Database,
+        log_format: LogFormat[Record],
+        warn: Callable[[str], None],
+        progress: Callable[[int], None] = lambda _: None,
     ) -> None:
         self._store = store
-        self._format: LogFormat[Record] = log_format
+        self._format = log_format
         self._warn = warn
+        self._progress = progress
         self.new_records = 0
         self.new_bad_lines = 0
         # One for each file that could not be read.
         self.failures: list[GridceError] = []
 
-    def read(self, path: Path) -> None:
-        """Read a file, with whatever was rotated out of it, or the files in a directory."""
+    def read(self, path: Path, *, self_reported: bool = False) -> None:
+        """Read a file, with whatever was rotated out of it, or the files in a directory.
+
+        If they are self-reported, each file is believed only about the account that owns it.
+        """
         path = path.absolute()
-        with self._noting_failure(path):
-            files = files_in(path) if path.is_dir() else self._with_rotated_copies(path)
-            before_rotation = self._bookmark(path)
+        with self._noting_failure(_name(path)):
+            before_rotation = self._bookmark(_name(path))
+            files = files_in(path) if path.is_dir() else _with_copies(path, before_rotation)
             for file in files:
-                with self._noting_failure(file):
-                    self._read_file(file, before_rotation)
+                with self._noting_failure(_name(file)):
+                    self._read_file(file, before_rotation, self_reported)
 
-    def _with_rotated_copies(self, path: Path) -> list[Path]:
-        known = self._bookmark(path)
-        copies: list[Path] = rotated_copies(path, known.modified_ns) if known else []
-        # The copies go first, because reading the file itself moves the time that finds them.
-        return [*copies, path] if path.exists() else copies
+    def ask(self, query: LiveQuery) -> None:
+        """Read what the batch system itself lists."""
+        last, asked = self._bookmark(LIVE_SOURCE), time.time_ns()
+        since = last.modified_ns // 10**9 - LIVE_OVERLAP if last else None
+        with self._noting_failure(LIVE_SOURCE), query(since) as output:
+            for block in LogFile(output, asked).blocks(self._format.entries):
+                with self._storing(LIVE_SOURCE, block, None):
+                    pass
+            with self._store.writing() as connection:
+                self._save_bookmark(connection, LIVE_SOURCE, Bookmark(modified_ns=asked))
 
-    def _read_file(self, path: Path, before_rotation: Bookmark | None) -> None:
-        if not path.is_file():
-            raise BadInput("this is not a plain file", place=_place(path))
-        known = self._bookmark(path)
+    def _read_file(self, path: Path, before_rotation: Bookmark | None, self_reported: bool) -> None:
+        name = _name(path)
+        if not path.is_file() or (self_reported and path.is_symlink()):
+            raise BadInput("this is not a plain file", place=Place(name))
+        known = self._bookmark(name)
         with open_log(path) as log:
+            writer = log.owner() if self_reported else None
             for bookmark in (known, before_rotation):
                 if bookmark and log.resume(bookmark):
                     break
-            for block in log.blocks():
-                self._read_block(path, block)
+            for block in log.blocks(self._format.entries):
+                with self._storing(name, block, writer) as connection:
+                    self._save_bookmark(connection, name, block.after)
                 known = block.after
         if known != log.bookmark:
             with self._store.writing() as connection:
-                self._save_bookmark(connection, path, log.bookmark)
-        if log.ends_mid_line:
-            place = _place(path, log.bookmark.lines_read + 1)
-            self._warn(f"{place}: this line has no newline yet, so it is left for the next run")
+                self._save_bookmark(connection, name, log.bookmark)
+        if log.ends_mid_entry:
+            place = Place(name, log.bookmark.lines_read + 1)
+            self._warn(f"{place}: this record is not whole yet, so it is left for the next run")
 
-    def _read_block(self, path: Path, block: Block) -> None:
-        records, bad = self._parse(block)
-        if bad and not records and block.first_line == 1:
+    @contextmanager
+    def _storing(self, name: str, block: Block, writer: str | None) -> Iterator[Connection]:
+        records, bad = self._parse(name, block, writer)
+        if block.first_line == 1 and bad and not records and _mostly_bad(block, bad):
             raise BadInput(
                 f"this is not a {self._format.title}: {bad[0].cause}",
-                place=_place(path, bad[0].number),
+                place=Place(name, bad[0].line),
                 remedy="check the path and --lrms",
             )
         with self._store.writing() as connection:
             new_records = self._format.store(connection, records)
-            if new_records:
-                join(connection, {record.batch_id for record in records})
-            new_bad = [line for line in bad if self._set_aside(connection, path, line)]
-            self._save_bookmark(connection, path, block.after)
+            new_bad = [line for line in bad if set_aside(connection, line)]
+            yield connection
         self.new_records += new_records
         self.new_bad_lines += len(new_bad)
         for line in new_bad:
-            self._warn(f"{_place(path, line.number)}: {line.cause}; the line is set aside")
+            self._warn(f"{Place(name, line.line)}: {line.cause}; the line is set aside")
+        self._progress(self.new_records)
 
-    def _parse(self, block: Block) -> tuple[list[Record], list[_BadLine]]:
-        records: list[Record] = []
-        bad = []
-        for number, content in enumerate(block.lines, block.first_line):
+    def _parse(
+        self, name: str, block: Block, writer: str | None
+    ) -> tuple[list[Record], list[BadLine]]:
+        records, causes = [], {}
+        for index, entry in enumerate(block.entries):
             try:
-                if record := self._format.read(_text(content)):
+                if record := self._format.read(entry_text(entry), writer):
                     records.append(record)
             except ValueError as error:
-                bad.append(_BadLine(number, str(error), content))
-        return records, bad
+                causes[index] = printable(str(error))
+        numbers = block.line_numbers() if causes else []
+        return records, [
+            BadLine(self._format.name, name, numbers[index], cause, block.entries[index], writer)
+            for index, cause in causes.items()
+        ]
 
-    def _set_aside(self, connection: Connection, path: Path, line: _BadLine) -> bool:
-        digest = hashlib.sha256(line.content).hexdigest()
-        row = (self._format.name, digest, _name(path), *line)
-        return insert_new(connection, bad_lines, bad_lines.c.keys(), [row]) > 0
-
-    def _bookmark(self, path: Path) -> Bookmark | None:
-        query = select(*bookmarks.c[Bookmark._fields]).where(self._is_bookmark_of(path))
+    def _bookmark(self, name: str) -> Bookmark | None:
+        query = select(*bookmarks.c[Bookmark._fields]).where(self._is_bookmark_of(name))
         with self._store.reading() as connection:
             row = connection.execute(query).first()
         return Bookmark._make(row) if row else None
 
-    def _save_bookmark(self, connection: Connection, path: Path, bookmark: Bookmark) -> None:
-        connection.execute(bookmarks.delete().where(self._is_bookmark_of(path)))
-        row = (self._format.name, _name(path), *bookmark)
+    def _save_bookmark(self, connection: Connection, name: str, bookmark: Bookmark) -> None:
+        connection.execute(bookmarks.delete().where(self._is_bookmark_of(name)))
+        row = (self._format.name, name, *bookmark)
         insert_new(connection, bookmarks, bookmarks.c.keys(), [row])
 
-    def _is_bookmark_of(self, path: Path) -> ColumnElement[bool]:
-        return (bookmarks.c.format == self._format.name) & (bookmarks.c.file == _name(path))
+    def _is_bookmark_of(self, name: str) -> ColumnElement[bool]:
+        return (bookmarks.c.format == self._format.name) & (bookmarks.c.file == name)
 
     @contextmanager
-    def _noting_failure(self, path: Path) -> Iterator[None]:
+    def _noting_failure(self, name: str) -> Iterator[None]:
         try:
             yield
         except BadInput as error:
             self.failures.append(error)
         except (OSError, EOFError, zlib.error) as error:
             cause = getattr(error, "strerror", None) or error
-            self.failures.append(GridceError(f"cannot be read: {cause}", place=_place(path)))
+            self.failures.append(GridceError(f"cannot be read: {cause}", place=Place(name)))
 
 
-def _text(line: bytes) -> str:
-    if len(line) >= BLOCK_BYTES:
-        raise ValueError(f"the line has {BLOCK_BYTES} bytes or more")
-    text = line.decode(errors="backslashreplace").removeprefix("\ufeff")
-    if "\0" in text:
-        raise ValueError("the line holds NUL bytes, so it is damaged or is not UTF-8")
-    return text
+def _with_copies(path: Path, known: Bookmark | None) -> list[Path]:
+    copies = rotated_copies(path, known.modified_ns) if known else []
+    # The copies go first, because reading the file itself moves the time that finds them.
+    return [*copies, path] if path.exists() else copies
+
+
+def _mostly_bad(block: Block, bad: list[BadLine]) -> bool:
+    meaningful = [entry for entry in block.entries if entry.strip()[:1] not in (b"", b"#")]
+    return 2 * len(bad) > len(meaningful)
 
 
 def _name(path: Path) -> str:
     return printable(str(path))
-
-
-def _place(path: Path, line: int | None = None) -> Place:
-    return Place(_name(path), line)

@@ -1,18 +1,23 @@
-"""A growing log, read in blocks of complete lines from where the last reading stopped."""
+"""A growing log, read in blocks of complete entries from where the last reading stopped."""
 
 import gzip
 import hashlib
+import os
+import pwd
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from io import BufferedIOBase
+from itertools import accumulate
 from pathlib import Path
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple, cast
 
-# Also the longest line that is read.
+# Also the longest entry that is read.
 BLOCK_BYTES = 2**20
 _FINGERPRINT_BYTES = 4096
-_ROTATED_SUFFIX = re.compile(r"[._-]\d[\d._-]*(\.gz)?|\.gz")
+_ROTATED_SUFFIX = re.compile(r"[._-]\d[\dT._-]*(\.gz)?|\.gz")
+
+# Joins the lines of each entry, and leaves out those of a last one that is unfinished.
+Grouping = Callable[[list[bytes]], list[bytes]]
 
 
 class Bookmark(NamedTuple):
@@ -25,16 +30,28 @@ class Bookmark(NamedTuple):
 
 class Block(NamedTuple):
     first_line: int
-    # Without their newlines. A line that is too long is cut to BLOCK_BYTES.
-    lines: list[bytes]
+    # Without their last newlines. One that is too long is cut to BLOCK_BYTES.
+    entries: list[bytes]
     after: Bookmark
+
+    def line_numbers(self) -> list[int]:
+        lengths = (entry.count(b"\n") + 1 for entry in self.entries)
+        return list(accumulate(lengths, initial=self.first_line))
 
 
 class LogFile:
-    def __init__(self, file: BufferedIOBase, modified_ns: int) -> None:
+    def __init__(self, file: BinaryIO, modified_ns: int) -> None:
         self._file = file
         self.bookmark = Bookmark(modified_ns=modified_ns)
-        self.ends_mid_line = False
+        self.ends_mid_entry = False
+
+    def owner(self) -> str:
+        uid = os.fstat(self._file.fileno()).st_uid
+        try:
+            # As logs whose fields lie between blanks must spell it.
+            return pwd.getpwuid(uid).pw_name.replace(" ", "_")
+        except KeyError:
+            return str(uid)
 
     def resume(self, bookmark: Bookmark) -> bool:
         """Go on from a bookmark, if this file holds the text that was read up to it."""
@@ -43,29 +60,30 @@ class LogFile:
         self.bookmark = bookmark._replace(modified_ns=self.bookmark.modified_ns)
         return True
 
-    def blocks(self) -> Iterator[Block]:
+    def blocks(self, group: Grouping) -> Iterator[Block]:
         self._file.seek(self.bookmark.bytes_read)
         while text := self._file.read(BLOCK_BYTES):
-            complete = text[: text.rfind(b"\n") + 1]
-            if complete:
-                yield self._advance(complete.split(b"\n")[:-1], len(complete))
+            if entries := group(text.split(b"\n")[:-1]):
+                size = sum(map(len, entries)) + len(entries)
+                yield self._advance(entries, size, text.count(b"\n", 0, size))
             elif len(text) == BLOCK_BYTES and self._skip_rest_of_line():
-                yield self._advance([text], self._file.tell() - self.bookmark.bytes_read)
+                size = self._file.tell() - self.bookmark.bytes_read
+                yield self._advance([text], size, text.count(b"\n") + 1)
             else:
-                self.ends_mid_line = True
+                self.ends_mid_entry = True
                 return
 
     def _skip_rest_of_line(self) -> bool:
         pieces = iter(lambda: self._file.readline(BLOCK_BYTES), b"")
         return any(piece.endswith(b"\n") for piece in pieces)
 
-    def _advance(self, lines: list[bytes], size: int) -> Block:
+    def _advance(self, entries: list[bytes], size: int, lines: int) -> Block:
         before = self.bookmark
         offset = before.bytes_read + size
         self.bookmark = Bookmark(
-            offset, before.lines_read + len(lines), self._fingerprint(offset), before.modified_ns
+            offset, before.lines_read + lines, self._fingerprint(offset), before.modified_ns
         )
-        return Block(before.lines_read + 1, lines, self.bookmark)
+        return Block(before.lines_read + 1, entries, self.bookmark)
 
     def _fingerprint(self, offset: int) -> str:
         """Leaves the file at the offset."""
@@ -78,7 +96,7 @@ class LogFile:
 def open_log(path: Path) -> Iterator[LogFile]:
     modified_ns = path.stat().st_mtime_ns
     with gzip.open(path) if path.suffix == ".gz" else path.open("rb") as file:
-        yield LogFile(file, modified_ns)
+        yield LogFile(cast(BinaryIO, file), modified_ns)
 
 
 def files_in(directory: Path) -> list[Path]:

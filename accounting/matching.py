@@ -1,10 +1,10 @@
 """Which grid record and which parallel parts belong to each run, among those of one batch id."""
 
-import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from functools import lru_cache
 from typing import NamedTuple
+
+from accounting.ceid import family, family_of
 
 # Some CEs stamp their records with local time, or with the job's end.
 RECORD_SLACK = 86400
@@ -13,35 +13,45 @@ RERUN_SLACK = 3600
 # The parts of a parallel job are timed by other hosts' clocks.
 PART_SLACK = 300
 
-_MANAGER = re.compile(r"/(?:jobmanager|cream)-(?:lcg)?([^-]+)")
-
 
 class Run(NamedTuple):
+    batch_id: str
     id: int
     lrms: str
     task: int
     account: str
     name: str
-    submitted: int
+    submitted: int | None
     started: int
     ended: int
-    grid_record: int | None
-    part_cpu_seconds: int
 
 
 class Submission(NamedTuple):
     """A grid record, as far as matching needs it."""
 
+    batch_id: str
     id: int
     logged: int
     ce_id: str
+    account: str | None
 
 
 class Part(NamedTuple):
+    batch_id: str
     lrms: str
     task: int
     started: int
     cpu_seconds: int
+    real_kb: int | None
+    virtual_kb: int | None
+
+
+class PartUsage(NamedTuple):
+    """The parts' CPU time, and the memory of the largest."""
+
+    cpu_seconds: int = 0
+    real_kb: int | None = None
+    virtual_kb: int | None = None
 
 
 class _Job:
@@ -57,19 +67,15 @@ class _Job:
         self.runs.append(run)
         self.ended = max(self.ended, run.ended)
 
-    def could_come_of(self, submission: Submission) -> bool:
-        return (
-            _lrms_of(submission.ce_id) in (self.first.lrms, None)
-            and self.first.submitted - RECORD_SLACK <= submission.logged
-            and submission.logged <= self.ended + RECORD_SLACK
-        )
 
-
-def match_submissions(runs: Sequence[Run], submissions: Iterable[Submission]) -> dict[int, int]:
+def match_submissions(runs: Sequence[Run], submissions: Sequence[Submission]) -> dict[int, int]:
     """By run, its grid record. A record serves only the job that was submitted nearest to it."""
-    jobs = _jobs(runs)
+    if len(runs) == len(submissions) == 1:
+        run, only = runs[0], submissions[0]
+        return {run.id: only.id} if _could_come_of(run, run.ended, only) else {}
+    jobs = _jobs(runs) if submissions else []
     for submission in submissions:
-        if possible := [job for job in jobs if job.could_come_of(submission)]:
+        if possible := [job for job in jobs if _could_come_of(job.first, job.ended, submission)]:
             nearest = min(possible, key=lambda job: _distance(job.first, submission))
             nearest.submissions.append(submission)
     return {
@@ -80,28 +86,39 @@ def match_submissions(runs: Sequence[Run], submissions: Iterable[Submission]) ->
     }
 
 
-def match_parts(runs: Sequence[Run], parts: Iterable[Part]) -> Counter[int]:
-    """By run, the CPU time of the parts that started during it."""
+def match_parts(runs: Sequence[Run], parts: Iterable[Part]) -> dict[int, PartUsage]:
+    """By run, the usage of the parts that started during it."""
     runs_of_task = defaultdict(list)
     for run in runs:
         runs_of_task[run.lrms, run.task].append(run)
-    cpu_seconds: Counter[int] = Counter()
+    parts_of_run = defaultdict(list)
     for part in parts:
         gaps = [
-            (max(run.started - part.started, part.started - run.ended), run.id)
+            (max(run.started - part.started, part.started - run.ended), -run.started, run.id)
             for run in runs_of_task[part.lrms, part.task]
         ]
         if gaps and (nearest := min(gaps))[0] <= PART_SLACK:
-            cpu_seconds[nearest[1]] += part.cpu_seconds
-    return cpu_seconds
+            parts_of_run[nearest[-1]].append(part)
+    return {run: _usage(its_parts) for run, its_parts in parts_of_run.items()}
+
+
+def _could_come_of(first: Run, ended: int, submission: Submission) -> bool:
+    account = submission.account
+    return (
+        family_of(submission.ce_id) in (family(first.lrms), None)
+        # A job can claim another's batch id. A number is a uid, which batch logs do not give.
+        and (not account or account == first.account or account.isdecimal())
+        # If the log has no submission time, the job may have waited for any length of time.
+        and (first.submitted or 0) - RECORD_SLACK <= submission.logged <= ended + RECORD_SLACK
+    )
 
 
 def _jobs(runs: Sequence[Run]) -> list[_Job]:
     jobs = []
     latest: dict[tuple[str, str, str], _Job] = {}
-    for run in sorted(runs, key=lambda run: run.submitted):
+    for run in sorted(runs, key=lambda run: run.submitted or run.started):
         key = (run.lrms, run.account, run.name)
-        if key in latest and run.submitted <= latest[key].ended + RERUN_SLACK:
+        if key in latest and (run.submitted or 0) <= latest[key].ended + RERUN_SLACK:
             latest[key].add(run)
         else:
             latest[key] = _Job(run)
@@ -110,10 +127,12 @@ def _jobs(runs: Sequence[Run]) -> list[_Job]:
 
 
 def _distance(run: Run, submission: Submission) -> int:
-    return abs(run.submitted - submission.logged)
+    return abs((run.submitted or run.started) - submission.logged)
 
 
-@lru_cache(maxsize=1024)
-def _lrms_of(ce_id: str) -> str | None:
-    match = _MANAGER.search(ce_id)
-    return match[1].lower() if match else None
+def _usage(parts: Sequence[Part]) -> PartUsage:
+    return PartUsage(
+        sum(part.cpu_seconds for part in parts),
+        max(filter(None, (part.real_kb for part in parts)), default=None),
+        max(filter(None, (part.virtual_kb for part in parts)), default=None),
+    )

@@ -1,102 +1,119 @@
-"""Writing each joined run to SSM's queue once.
+"""One run of publishing: what was left undelivered, then what is new, then the sync records."""
 
-A message is first a hidden draft, then a row in the store, and only then visible to SSM. After a
-crash, a draft with no row is overwritten, and a row whose draft is gone has been released.
-"""
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from datetime import date
 
-import hashlib
-import os
-import time
-from pathlib import Path
-from typing import NamedTuple
+from sqlalchemy import func, select
 
-from sqlalchemy import Connection, func, select
-
-from accounting.apel.jobmessage import HEADER, Job, job_record
-from accounting.apel.outgoing import release_draft, write_draft
-from accounting.store.database import execute_many
-from accounting.store.tables import NO_TASK, cpu_seconds, grid_records, joined_runs, messages, runs
+from accounting.apel.totals import SUMMARY_FORMATS
+from accounting.benchmarks import Benchmarks
+from accounting.composer import Composer, Message
+from accounting.destinations import Destination, note, note_delivery, release_noted_drafts
+from accounting.months import DAY, first_and_last_second, start_of
+from accounting.selection import Selection
+from accounting.store.tables import all_runs, messages, runs, unsynced_months
 from gridhost.database import Database
 from gridhost.files import locked
+from gridmodel.errors import Refused
 from gridmodel.site import Site
 
-MESSAGE_JOBS = 1000
-# Signed and in base64, this stays under the 1 MB that AMS accepts.
-MESSAGE_BYTES = 700_000
-# APEL refuses a whole message for one end time that lies two days ahead.
-_FURTHEST_END = 86400
 
-_UNPUBLISHED = runs.c.grid_record.is_not(None) & runs.c.message.is_(None)
-_JOBS = (
-    select(
-        *runs.c["id", "lrms", "batch_id"],
-        func.nullif(runs.c.task, NO_TASK),
-        *runs.c["queue", "account"],
-        *grid_records.c["ce_id", "dn", "fqan", "vo"],
-        runs.c.wall_seconds,
-        cpu_seconds,
-        *runs.c["processors", "nodes", "started", "ended", "real_memory_kb", "virtual_memory_kb"],
-    )
-    .select_from(joined_runs)
-    .where(_UNPUBLISHED)
-    .order_by(runs.c.id)
-    .limit(MESSAGE_JOBS)
-)
+class Publication:
+    def __init__(self, store: Database, site: Site, *, force: bool = False) -> None:
+        self._store = store
+        self._settings = site.accounting
+        self._selection = Selection(site)
+        with store.reading() as connection:
+            self._whole_since = 0 if force else self._selection.whole_since(connection)
+            self.benchmarks = Benchmarks(connection, site.accounting)
+        self._composer = Composer(site, self._selection, self.benchmarks)
+        # What was delivered, by format.
+        self.messages: Counter[str] = Counter()
+        self.records: Counter[str] = Counter()
+        self.refusals: list[str] = []
+        # Those whose totals were withheld.
+        self.partly_held_months: set[str] = set()
+
+    def run(
+        self, destination: Destination, progress: Callable[[int], None] = lambda _: None
+    ) -> None:
+        with locked(self._store.path.with_suffix(".publishing")):
+            release_noted_drafts(self._store)
+            for stage in (self._undelivered(), self._new(), self._sync()):
+                for message in stage:
+                    self._deliver(message, destination)
+                    progress(self.records.total())
+
+    def left_out(self) -> dict[str, int]:
+        """By hindrance, the number of unpublished jobs."""
+        why = self._selection.hindrance.label("why")
+        query = select(why, func.count()).select_from(all_runs).where(runs.c.message.is_(None))
+        with self._store.reading() as connection:
+            return {
+                reason: jobs for reason, jobs in connection.execute(query.group_by(why)) if reason
+            }
+
+    def _undelivered(self) -> Iterator[Message]:
+        query = select(messages.c.id).where(messages.c.delivered.is_(None)).order_by(messages.c.id)
+        with self._store.reading() as connection:
+            ids = connection.scalars(query).all()
+        for message_id in ids:
+            with self._store.writing() as connection:
+                message = self._composer.again(connection, message_id)
+            yield message
+
+    def _new(self) -> Iterator[Message]:
+        if self._settings.format in SUMMARY_FORMATS:
+            yield from self._summaries()
+            return
+        while True:
+            with self._store.writing() as connection:
+                message = self._composer.next_jobs(connection, self._settings.format)
+            if not message:
+                return
+            yield message
+
+    def _summaries(self) -> Iterator[Message]:
+        with self._store.reading() as connection:
+            months = self._selection.pending_months(connection)
+        for month in self._wholly_held(months):
+            with self._store.writing() as connection:
+                made = self._composer.summarise(connection, month, self._settings.format)
+            yield from made
+
+    def _sync(self) -> Iterator[Message]:
+        with self._store.reading() as connection:
+            months = connection.scalars(select(unsynced_months)).all()
+        for month in self._wholly_held(months if self._settings.sync else ()):
+            with self._store.writing() as connection:
+                made = self._composer.sync(connection, month)
+            yield from made
+
+    def _wholly_held(self, months: Iterable[str]) -> Iterator[str]:
+        for month in sorted(months):
+            if first_and_last_second(month)[0] < self._whole_since:
+                self.partly_held_months.add(month)
+            else:
+                yield month
+
+    def _deliver(self, message: Message, destination: Destination) -> None:
+        if not message.records:
+            note_delivery(self._store, message.id, "nowhere, as later messages replaced it")
+            return
+        try:
+            destination.deliver(message)
+        except Refused as refusal:
+            note(self._store, message.id, refusal=str(refusal))
+            self.refusals.append(f"message {message.id}: {refusal}")
+            return
+        note_delivery(self._store, message.id, destination.name)
+        self.messages[message.format] += 1
+        self.records[message.format] += len(message.records)
 
 
-class Published(NamedTuple):
-    jobs: int
-    messages: int
-    # Joined jobs that were held back because they end in the future.
-    postponed: int
-
-
-def publish(store: Database, site: Site, queue: Path) -> Published:
-    queue = queue.absolute()
-    sizes = []
-    with locked(store.path.with_suffix(".publishing")):
-        _release_drafts(store)
-        while size := _draft_message(store, site, queue):
-            _release_drafts(store)
-            sizes.append(size)
-    with store.reading() as connection:
-        query = select(func.count()).where(_UNPUBLISHED, runs.c.ended > _latest_end())
-        return Published(sum(sizes), len(sizes), connection.execute(query).scalar_one())
-
-
-def _draft_message(store: Database, site: Site, queue: Path) -> int:
-    """Draft the next message, and count its jobs."""
-    # Several stores may share a queue.
-    draft = f".gridce-{hashlib.sha256(os.fsencode(store.path)).hexdigest()[:16]}"
+def republish(store: Database, first: date, last: date) -> None:
+    """Make the jobs that ended on these days pending again."""
+    ended = runs.c.ended.between(start_of(first), start_of(last) + DAY - 1)
     with store.writing() as connection:
-        records = _next_records(connection, site)
-        if not records:
-            return 0
-        write_draft(queue, draft, (HEADER + "".join(records.values())).encode("ascii"))
-        row = {"created": int(time.time()), "queue": str(queue), "draft": draft, "released": False}
-        message = connection.scalar(messages.insert().values(row).returning(messages.c.id))
-        marks = [(message, run) for run in records]
-        return execute_many(connection, "UPDATE runs SET message = ? WHERE id = ?", marks)
-
-
-def _next_records(connection: Connection, site: Site) -> dict[int, str]:
-    records = {}
-    size = len(HEADER)
-    for row in connection.execute(_JOBS.where(runs.c.ended <= _latest_end())).all():
-        record = job_record(Job._make(row[1:]), site)
-        size += len(record)
-        if size > MESSAGE_BYTES:
-            break
-        records[row[0]] = record
-    return records
-
-
-def _release_drafts(store: Database) -> None:
-    with store.writing() as connection:
-        for message in connection.execute(select(messages).where(~messages.c.released)).all():
-            release_draft(Path(message.queue), message.draft)
-        connection.execute(messages.update().where(~messages.c.released).values(released=True))
-
-
-def _latest_end() -> int:
-    return int(time.time()) + _FURTHEST_END
+        connection.execute(runs.update().where(ended).values(message=None))

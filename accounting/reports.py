@@ -3,19 +3,27 @@
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import BigInteger, ColumnElement, Select, cast, func, select
+from sqlalchemy import ColumnElement, Double, Select, cast, func, select
 
-from accounting.store.tables import NO_TASK, all_runs, cpu_seconds, grid_records, runs
+from accounting.selection import Selection
+from accounting.store.tables import all_runs, cpu_seconds, grid_records, messages, month, runs, task
 from gridhost.database import Database
+from gridmodel.site import Site
 
 KEYS: dict[str, ColumnElement[Any]] = {
     "vo": grid_records.c.vo,
     "user": func.coalesce(grid_records.c.dn, runs.c.account),
     "account": runs.c.account,
     "queue": runs.c.queue,
-    "month": runs.c.month,
+    "month": month,
 }
-TOTALS = ("jobs", "wall_seconds", "cpu_seconds")
+_CORE_SECONDS = func.sum(cast(runs.c.wall_seconds, Double) * runs.c.processors)
+TOTALS: dict[str, ColumnElement[Any]] = {
+    "jobs": func.count(),
+    "wall_seconds": func.sum(runs.c.wall_seconds),
+    "cpu_seconds": func.sum(cpu_seconds),
+    "cpu_efficiency": func.round(func.sum(cpu_seconds) / func.nullif(_CORE_SECONDS, 0), 3),
+}
 
 
 class Counts(NamedTuple):
@@ -23,11 +31,11 @@ class Counts(NamedTuple):
     joined: int
 
 
-def jobs(store: Database) -> Iterator[dict[str, Any]]:
+def jobs(store: Database, site: Site) -> Iterator[dict[str, Any]]:
     """Every run, in the order of their ends."""
     query = select(
         runs.c.batch_id,
-        func.nullif(runs.c.task, NO_TASK).label("task"),
+        task.label("task"),
         *runs.c["lrms", "name", "submitted"],
         runs.c.started.label("start"),
         runs.c.ended.label("end"),
@@ -36,19 +44,15 @@ def jobs(store: Database) -> Iterator[dict[str, Any]]:
         runs.c.processors,
         *(KEYS[key].label(key) for key in ("vo", "user", "account", "queue")),
         *grid_records.c["fqan", "grid_id"],
-        runs.c.message.is_not(None).label("published"),
-    )
-    order = runs.c["ended", "batch_id", "task", "lrms"]
-    return _rows(store, query.select_from(all_runs).order_by(*order))
+        Selection(site).kind.label("kind"),
+        messages.c.delivered.is_not(None).label("published"),
+    ).select_from(all_runs.outerjoin(messages))
+    return _rows(store, query.order_by(*runs.c["ended", "batch_id", "task", "lrms"]))
 
 
 def totals(store: Database, keys: Sequence[str]) -> Iterator[dict[str, Any]]:
     columns = [KEYS[key].label(key) for key in keys]
-    figures = (func.count(), func.sum(runs.c.wall_seconds), func.sum(cpu_seconds))
-    query = select(
-        *columns,
-        *(cast(each, BigInteger).label(name) for each, name in zip(figures, TOTALS, strict=True)),
-    )
+    query = select(*columns, *(total.label(name) for name, total in TOTALS.items()))
     order = (column.nulls_last() for column in columns)
     return _rows(store, query.select_from(all_runs).group_by(*columns).order_by(*order))
 

@@ -22,7 +22,8 @@ class BatchRecord(NamedTuple):
     nodes: int | None
     real_memory_kb: int | None
     virtual_memory_kb: int | None
-    # Names one process of a parallel job that the log lists apart. Only its CPU time counts.
+    # Names one process of a parallel job that the log lists apart. Its CPU time is added to the
+    # job's, and its memory stands in if the job has none.
     part: str | None = None
 
 

@@ -2,8 +2,7 @@
 
 import re
 import time
-from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import NamedTuple, Self
 
 # Where a home keeps its daily files of these lines.
@@ -13,7 +12,12 @@ LOG_DIRECTORY = "gridinfo"
 _UNWRITABLE = re.compile(r'["\x00-\x1f\x7f]')
 # Other writers leave quotes in values, so only a quote before the next key ends an item.
 _BETWEEN_ITEMS = re.compile(r'"\s+"(?=\w+=)')
-_TIMESTAMP = re.compile(r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d")
+# The items in their usual order, which is several times quicker to read.
+_USUAL_LINE = re.compile(
+    r'"timestamp=([^"]*)" "userDN=([^"]*)" (?:"userFQAN=([^"]+)" )?"ceID=([^"]*)" '
+    r'"jobID=([^"]*)" "lrmsID=([^"]*)" "localUser=([^"]*)"'
+)
+_TIMESTAMP = re.compile(r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d(?:[.,]\d+)?(?P<zone>.+)?")
 
 
 class GridRecord(NamedTuple):
@@ -31,6 +35,11 @@ class GridRecord(NamedTuple):
         line = line.strip()
         if not line or line[0] == "#":
             return None
+        if usual := _USUAL_LINE.fullmatch(line):
+            timestamp, dn, fqan, ce_id, grid_id, batch_id, user = usual.groups()
+            return cls(
+                _epoch(timestamp), dn, (fqan,) if fqan else (), ce_id, grid_id, batch_id, user
+            )
         values, fqans = _items(line)
         try:
             return cls(
@@ -83,8 +92,9 @@ def _items(line: str) -> tuple[dict[str, str], tuple[str, ...]]:
 
 
 def _epoch(text: str) -> int:
-    with suppress(ValueError):
-        if _TIMESTAMP.match(text):
-            moment = datetime.fromisoformat(text)
-            return int((moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp())
+    try:
+        if form := _TIMESTAMP.fullmatch(text):
+            return int(datetime.fromisoformat(text if form["zone"] else text + "Z").timestamp())
+    except ValueError:
+        pass
     raise ValueError(f"the timestamp is {text[:40]!r}, not a time such as 2025-03-31 20:00:00")

@@ -10,12 +10,12 @@ from gridhost.files import make_directory, open_or_create, sync_directory
 _SECONDS_PER_DIRECTORY = 60
 
 
-def write_draft(queue: Path, name: str, message: bytes) -> None:
+def write_draft(draft: Path, message: bytes) -> None:
     """Put a message on the queue's disk, unseen by SSM.
 
     Drafts lie at the top, because SSM purges old .tmp files from the directories below.
     """
-    draft = make_directory(queue) / name
+    queue = make_directory(draft.parent)
     with os.fdopen(open_or_create(draft, os.O_WRONLY | os.O_TRUNC), "wb") as file:
         file.write(message)
         file.flush()
@@ -23,9 +23,9 @@ def write_draft(queue: Path, name: str, message: bytes) -> None:
     sync_directory(queue)
 
 
-def release_draft(queue: Path, name: str) -> None:
+def release_draft(draft: Path) -> None:
     """Hand a draft to SSM, unless that has been done."""
-    draft = queue / name
+    queue = draft.parent
     if not draft.exists():
         return
     while (element := _new_element(queue)).exists():

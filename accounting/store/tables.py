@@ -2,8 +2,8 @@
 
 from sqlalchemy import (
     BigInteger,
-    Boolean,
     Column,
+    Double,
     ForeignKey,
     Index,
     Integer,
@@ -12,7 +12,7 @@ from sqlalchemy import (
     Table,
     Text,
     UniqueConstraint,
-    text,
+    func,
 )
 
 # Stands for no array task, since a NULL would defeat the unique keys.
@@ -20,7 +20,6 @@ NO_TASK = -1
 
 # SQLite numbers rows by itself only in a column of type INTEGER.
 _RowId = BigInteger().with_variant(Integer, "sqlite")
-_UNPUBLISHED = text("grid_record IS NOT NULL AND message IS NULL")
 
 metadata = MetaData()
 
@@ -35,17 +34,32 @@ grid_records = Table(
     Column("dn", Text),
     Column("fqan", Text),
     Column("vo", Text, nullable=False),
+    Column("account", Text),
     UniqueConstraint("batch_id", "logged", "ce_id", "grid_id", name="grid_records_once"),
 )
 
+# The stock job manager spreads a grid record over several lines, which are kept until they meet.
+jma_lines = Table(
+    "jma_lines",
+    metadata,
+    Column("request", Text, primary_key=True),
+    Column("kind", Text, primary_key=True),
+    Column("logged", BigInteger, primary_key=True),
+    Column("value", Text, primary_key=True),
+)
+
+# A message's text is not kept: it is made of the runs or totals that point to it.
 messages = Table(
     "messages",
     metadata,
     Column("id", _RowId, primary_key=True),
     Column("created", BigInteger, nullable=False),
-    Column("queue", Text, nullable=False),
-    Column("draft", Text, nullable=False),
-    Column("released", Boolean, nullable=False),
+    Column("format", Text, nullable=False),
+    Column("records", BigInteger, nullable=False),
+    Column("draft", Text),
+    Column("refusal", Text),
+    Column("delivered", BigInteger),
+    Column("destination", Text),
 )
 
 runs = Table(
@@ -53,7 +67,6 @@ runs = Table(
     metadata,
     Column("id", _RowId, primary_key=True),
     Column("lrms", Text, nullable=False),
-    Column("month", Text, nullable=False),
     Column("batch_id", Text, nullable=False),
     Column("task", BigInteger, nullable=False),
     Column("name", Text, nullable=False),
@@ -68,13 +81,16 @@ runs = Table(
     Column("own_cpu_seconds", BigInteger, nullable=False),
     Column("processors", BigInteger, nullable=False),
     Column("nodes", BigInteger),
-    Column("real_memory_kb", BigInteger),
-    Column("virtual_memory_kb", BigInteger),
+    Column("own_real_kb", BigInteger),
+    Column("own_virtual_kb", BigInteger),
     Column("part_cpu_seconds", BigInteger, nullable=False, server_default="0"),
+    Column("part_real_kb", BigInteger),
+    Column("part_virtual_kb", BigInteger),
     Column("grid_record", _RowId, ForeignKey("grid_records.id")),
     Column("message", _RowId, ForeignKey("messages.id")),
     UniqueConstraint("batch_id", "lrms", "task", "ended", "started", name="runs_once"),
-    Index("runs_unpublished", "id", sqlite_where=_UNPUBLISHED, postgresql_where=_UNPUBLISHED),
+    Index("runs_by_message", "message"),
+    Index("runs_by_end", "ended"),
 )
 
 # Processes of parallel jobs that a log lists apart from their job.
@@ -89,6 +105,32 @@ parts = Table(
     Column("started", BigInteger, primary_key=True),
     Column("ended", BigInteger, primary_key=True),
     Column("cpu_seconds", BigInteger, nullable=False),
+    Column("real_kb", BigInteger),
+    Column("virtual_kb", BigInteger),
+)
+
+# The latest summary and sync records. Each goes by the record with its key and no jobs, which takes
+# its place if its jobs turn out to belong elsewhere.
+totals = Table(
+    "totals",
+    metadata,
+    Column("format", Text, primary_key=True),
+    Column("month", Text, primary_key=True),
+    Column("empty", Text, primary_key=True),
+    Column("record", Text, nullable=False),
+    Column("message", _RowId, ForeignKey("messages.id"), nullable=False),
+)
+
+# Months of which jobs were published since their last sync records.
+unsynced_months = Table("unsynced_months", metadata, Column("month", Text, primary_key=True))
+
+# What a BDII said of each queue, from when it first said so.
+bdii_benchmarks = Table(
+    "bdii_benchmarks",
+    metadata,
+    Column("ce_id", Text, primary_key=True),
+    Column("since", BigInteger, primary_key=True),
+    Column("si2k", Double, nullable=False),
 )
 
 bookmarks = Table(
@@ -111,8 +153,11 @@ bad_lines = Table(
     Column("line", BigInteger, nullable=False),
     Column("cause", Text, nullable=False),
     Column("content", LargeBinary, nullable=False),
+    # The only account that its file may speak for.
+    Column("writer", Text),
 )
 
-joined_runs = runs.join(grid_records)
 all_runs = runs.outerjoin(grid_records)
 cpu_seconds = runs.c.own_cpu_seconds + runs.c.part_cpu_seconds
+task = func.nullif(runs.c.task, NO_TASK)
+month = func.strftime("%Y-%m", runs.c.ended, "unixepoch")

@@ -1,11 +1,14 @@
 """The `accounting` section: how finished jobs are reported to APEL."""
 
-from typing import Annotated
+from datetime import date
+from enum import StrEnum
+from typing import Annotated, Literal, Self
+from zoneinfo import ZoneInfo
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from gridmodel.jobspec import Frozen
-from gridmodel.site.values import Name
+from gridmodel.site.values import AbsolutePath, Duration, Name, Port, Size
 
 _BENCHMARKS = {"hepscore23": "HEPscore23", "hepspec": "HEPSPEC", "si2k": "Si2k"}
 _OTHER_NAMES = {"hs23": "hepscore23", "hs06": "hepspec", "hepspec06": "hepspec"}
@@ -19,6 +22,39 @@ def _as_apel_spells_it(name: str) -> str:
     return known
 
 
+def _day(value: object) -> object:
+    # Pydantic alone would read a number as seconds since the epoch.
+    try:
+        return date.fromisoformat(value) if isinstance(value, str) else value
+    except ValueError:
+        raise ValueError("expected a date such as 2025-04-30") from None
+
+
+def _lower(value: object) -> object:
+    return value.lower() if isinstance(value, str) else value
+
+
+def known_zone(name: str) -> str:
+    try:
+        return ZoneInfo(name).key
+    except (LookupError, ValueError, OSError):
+        raise ValueError("expected a time zone such as Europe/London or UTC") from None
+
+
+# It starts at midnight UTC.
+Day = Annotated[date, BeforeValidator(_day)]
+
+
+class MessageFormat(StrEnum):
+    JOBS = "jobs"
+    JOBS_04 = "jobs-0.4"
+    CAR = "car"
+    SUMMARIES = "summaries"
+    SUMMARIES_04 = "summaries-0.4"
+    NORMALISED = "normalised"
+    NORMALISED_04 = "normalised-0.4"
+
+
 class Benchmark(Frozen):
     """The power of one core."""
 
@@ -27,7 +63,65 @@ class Benchmark(Frozen):
     value: float = Field(ge=0.001, lt=10_000_000)
 
 
+class BenchmarkRule(Benchmark):
+    """It fits the jobs that meet all of the conditions that it states."""
+
+    queues: tuple[str, ...] = ()
+    # Patterns such as wn1*.example.org.
+    hosts: tuple[str, ...] = ()
+    # The first and the last day on which a job may have ended.
+    since: Day = date.min
+    until: Day = date.max
+
+    @model_validator(mode="after")
+    def _in_order(self) -> Self:
+        if self.until < self.since:
+            raise ValueError("its `until` comes before its `since`")
+        return self
+
+
+class Endpoint(Frozen):
+    protocol: Annotated[Literal["ams", "stomp"], BeforeValidator(_lower)]
+    host: Name
+    port: Port
+    # An AMS topic or a STOMP destination.
+    destination: Annotated[str, Field(pattern=r"^[\w./-]+$")]
+    project: Name = "accounting"
+    # Where AMS gives a token for the host certificate.
+    token_port: Port = 8443
+    timeout: Duration = 60
+
+
 class AccountingSettings(Frozen):
-    benchmark: Benchmark | None = None
+    # Of logs that are in local time, if it is not this host's.
+    timezone: Annotated[str, AfterValidator(known_zone)] | None = None
     # The batch server, if it is not the CE's own host.
     machine_name: Name | None = None
+
+    # The first rule that fits wins, then the BDII's figure, then `benchmark`.
+    benchmarks: tuple[BenchmarkRule, ...] = ()
+    bdii: str | None = None
+    benchmark: Benchmark | None = None
+
+    # Jobs that ended before this day were reported by other means.
+    cut_over: Day | None = None
+    # How long after its end a job with no grid record counts as local.
+    grace_period: Duration = 2 * 86400
+    publish_local_jobs: bool = False
+    include_vos: tuple[str, ...] = ()
+    exclude_vos: tuple[str, ...] = ()
+    withhold_dns: bool = False
+
+    format: Annotated[MessageFormat, BeforeValidator(_lower)] = MessageFormat.JOBS
+    sync: bool = True
+    message_records: int = Field(default=1000, ge=1, le=5000)
+    # Signed and in base64, this stays under the 1 MB that AMS accepts.
+    message_size: Size = 650_000
+    outgoing: AbsolutePath | None = None
+    endpoint: Endpoint | None = None
+
+    @model_validator(mode="after")
+    def _one_destination(self) -> Self:
+        if self.outgoing and self.endpoint:
+            raise ValueError("it has both `outgoing` and `endpoint`, and needs only one")
+        return self

@@ -3,9 +3,12 @@
 from pathlib import Path
 
 from accounting import reports
-from accounting.formats import BatchLog, GridLog
+from accounting.audit import Audit
+from accounting.batchlog import BatchLog
+from accounting.destinations import SsmQueue
+from accounting.gridlog import GridLog
 from accounting.ingest import Ingest
-from accounting.publish import publish
+from accounting.publish import Publication
 from gridmodel.gridrecord import GridRecord
 from gridmodel.site import Site
 from lrms.sge.accounting import read_record
@@ -13,22 +16,37 @@ from lrms.sge.accounting import read_record
 SAMPLES = Path(__file__).parents[1] / "samples" / "accounting"
 T0 = 1_743_451_200
 DAY = 86400
+JOB_HEADER = "APEL-individual-job-message: v0.3"
+SYNC_HEADER = "APEL-sync-message: v0.1"
+SUMMARY_HEADER = "APEL-summary-job-message: v0.2"
 SGE = BatchLog("sge", "Grid Engine", read_record)
 
 
-def sge_line(job, *, at=T0, wall=100, cpu=90, task=0, part="NONE", name="job", user="atl01"):
+def sge_line(
+    job,
+    *,
+    at=T0,
+    wall=100,
+    cpu=90,
+    task=0,
+    part="NONE",
+    name="job",
+    user="atl01",
+    queue="grid.q",
+    host="wn1",
+):
     """A job that was submitted at a time and started ten seconds later."""
     return (
-        f"grid.q:wn1:atlas:{user}:{name}:{job}:sge:0:{at}:{at + 10}:{at + 10 + wall}:0:0:{wall}:"
-        f"0:0:2048.0:{'0:' * 14}NONE:dept:NONE:1:{task}:{cpu}:0.0:0.0:-q grid.q:0.000000:{part}:"
+        f"{queue}:{host}:atlas:{user}:{name}:{job}:sge:0:{at}:{at + 10}:{at + 10 + wall}:0:0:"
+        f"{wall}:0:0:2048.0:{'0:' * 14}NONE:dept:NONE:1:{task}:{cpu}:0.0:0.0:-q grid.q:0.000000:{part}:"
         "4194304.0:0:0\n"
     )
 
 
-def grid_line(job, vo="atlas", *, at=T0, lrms="sge", dn="/CN=Ann"):
+def grid_line(job, vo="atlas", *, at=T0, lrms="sge", dn="/CN=Ann", user="atl01", queue="grid"):
     fqans = (f"/{vo}",) if vo else ()
-    ce_id = f"ce:2119/jobmanager-{lrms}-grid"
-    return GridRecord(at, dn, fqans, ce_id, f"id{at}", str(job), "atl01").line()
+    ce_id = f"ce:2119/jobmanager-{lrms}-{queue}"
+    return GridRecord(at, dn, fqans, ce_id, f"id{at}", str(job), user).line()
 
 
 def append(path, *lines):
@@ -36,17 +54,18 @@ def append(path, *lines):
         file.writelines(line.encode() if isinstance(line, str) else line for line in lines)
 
 
-def queued_records(queue):
-    """Every record that SSM would find, each as a dictionary."""
-    records = []
-    for file in sorted(queue.glob("*/*")):
-        records += message_records(file.read_bytes().decode("ascii"))
-    return records
+def queued_messages(queue):
+    return [file.read_bytes().decode("ascii") for file in sorted(queue.glob("*/*"))]
+
+
+def queued_records(queue, header=JOB_HEADER):
+    """Every record of a kind that SSM would find, each as a dictionary."""
+    of_kind = (each for each in queued_messages(queue) if each.startswith(header + "\n"))
+    return [record for message in of_kind for record in message_records(message)]
 
 
 def message_records(message):
-    header, _, body = message.partition("\n")
-    assert header == "APEL-individual-job-message: v0.3"
+    _, _, body = message.partition("\n")
     return [
         dict(line.split(": ", 1) for line in record.strip("\n").splitlines())
         for record in body.split("%%")[:-1]
@@ -60,6 +79,10 @@ class Books:
         self.grid_log = directory / "grid-jobmap"
         self.queue = directory / "outgoing"
         self.warnings = []
+        self.site = Site()
+
+    def configure(self, site=(), **accounting):
+        self.site = Site.model_validate(dict(site, accounting=accounting))
 
     def read(self, path=None, log_format=SGE):
         reading = Ingest(self.store, log_format, self.warnings.append)
@@ -70,11 +93,27 @@ class Books:
         """Append each line to the log of its kind, and read both."""
         append(self.grid_log, *(line for line in lines if line[0] == '"'))
         append(self.batch_log, *(line for line in lines if line[0] != '"'))
-        assert not self.read(self.grid_log, GridLog("local")).failures
+        assert not self.read(self.grid_log, GridLog(self.site)).failures
         assert not self.read().failures
 
     def column(self, key):
-        return [job[key] for job in reports.jobs(self.store)]
+        return [job[key] for job in reports.jobs(self.store, self.site)]
 
-    def publish(self):
-        return publish(self.store, Site(), self.queue)
+    def publish(self, destination=None, **options):
+        publication = Publication(self.store, self.site, **options)
+        publication.run(destination or SsmQueue(self.store, self.queue))
+        return publication
+
+    def published(self, *keys, header=JOB_HEADER):
+        """These values of each record in the queue, blank-separated."""
+        records = queued_records(self.queue, header)
+        return [" ".join(record[key] for key in keys) for record in records]
+
+    def send(self):
+        """Empty the queue, as SSM would."""
+        for file in self.queue.glob("*/*"):
+            file.unlink()
+
+    def audit(self, *accepted):
+        with self.store.reading() as connection:
+            return list(Audit(connection, self.site).findings(accepted))

@@ -4,7 +4,7 @@ import os
 import pytest
 from sqlalchemy import select
 
-from accounting.formats import BatchLog
+from accounting.batchlog import BatchLog
 from accounting.logfile import BLOCK_BYTES
 from accounting.store.tables import bad_lines
 from lrms.sge.accounting import read_record
@@ -32,7 +32,7 @@ def test_a_copy_adds_nothing(books, tmp_path):
 def test_a_half_written_line_waits(books):
     books.add(sge_line(1), sge_line(2)[:-8])
     assert books.column("batch_id") == ["1"]
-    assert "accounting:2: this line has no newline yet" in books.warnings[0]
+    assert "accounting:2: this record is not whole yet" in books.warnings[0]
     books.add(sge_line(2)[-8:])
     assert books.column("batch_id") == ["1", "2"]
 

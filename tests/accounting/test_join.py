@@ -1,6 +1,6 @@
 import pytest
 
-from accounting.formats import BatchLog
+from accounting.batchlog import BatchLog
 from lrms.fork.accounting import read_record
 from tests.accounting.logs import DAY, T0, append, grid_line, sge_line
 
@@ -39,6 +39,16 @@ CASES = {
     "a local job's id reused by a grid job": (
         [sge_line(1), grid_line(1, at=LATER), sge_line(1, at=LATER)],
         [(None, 90), ("atlas", 90)],
+    ),
+    "a claim to another account's job": ([grid_line(1, user="cms01"), sge_line(1)], [(None, 90)]),
+    "a false claim that is nearer than the true one": (
+        [grid_line(1, at=T0 + 5), grid_line(1, "cms", user="cms01"), sge_line(1)],
+        [("atlas", 90)],
+    ),
+    "a record with a uid": ([grid_line(1, user="30001"), sge_line(1)], [("atlas", 90)]),
+    "another name for the batch system": (
+        [grid_line(1, lrms="lcguge"), sge_line(1)],
+        [("atlas", 90)],
     ),
     "another back end's record": ([grid_line(1, lrms="fork"), sge_line(1)], [(None, 90)]),
     "parts of a parallel job": (

@@ -1,16 +1,15 @@
-"""Runs, grid records, messages, bookmarks and bad lines."""
+"""The first tables."""
 
 from alembic import op
 from sqlalchemy import (
     BigInteger,
-    Boolean,
     Column,
+    Double,
     ForeignKey,
     Integer,
     LargeBinary,
     Text,
     UniqueConstraint,
-    text,
 )
 
 revision = "0001"
@@ -30,21 +29,31 @@ def upgrade() -> None:
         Column("dn", Text),
         Column("fqan", Text),
         Column("vo", Text, nullable=False),
+        Column("account", Text),
         UniqueConstraint("batch_id", "logged", "ce_id", "grid_id", name="grid_records_once"),
+    )
+    op.create_table(
+        "jma_lines",
+        Column("request", Text, primary_key=True),
+        Column("kind", Text, primary_key=True),
+        Column("logged", BigInteger, primary_key=True),
+        Column("value", Text, primary_key=True),
     )
     op.create_table(
         "messages",
         Column("id", _RowId, primary_key=True),
         Column("created", BigInteger, nullable=False),
-        Column("queue", Text, nullable=False),
-        Column("draft", Text, nullable=False),
-        Column("released", Boolean, nullable=False),
+        Column("format", Text, nullable=False),
+        Column("records", BigInteger, nullable=False),
+        Column("draft", Text),
+        Column("refusal", Text),
+        Column("delivered", BigInteger),
+        Column("destination", Text),
     )
     op.create_table(
         "runs",
         Column("id", _RowId, primary_key=True),
         Column("lrms", Text, nullable=False),
-        Column("month", Text, nullable=False),
         Column("batch_id", Text, nullable=False),
         Column("task", BigInteger, nullable=False),
         Column("name", Text, nullable=False),
@@ -59,9 +68,11 @@ def upgrade() -> None:
         Column("own_cpu_seconds", BigInteger, nullable=False),
         Column("processors", BigInteger, nullable=False),
         Column("nodes", BigInteger),
-        Column("real_memory_kb", BigInteger),
-        Column("virtual_memory_kb", BigInteger),
+        Column("own_real_kb", BigInteger),
+        Column("own_virtual_kb", BigInteger),
         Column("part_cpu_seconds", BigInteger, nullable=False, server_default="0"),
+        Column("part_real_kb", BigInteger),
+        Column("part_virtual_kb", BigInteger),
         Column("grid_record", _RowId, ForeignKey("grid_records.id")),
         Column("message", _RowId, ForeignKey("messages.id")),
         UniqueConstraint("batch_id", "lrms", "task", "ended", "started", name="runs_once"),
@@ -76,6 +87,23 @@ def upgrade() -> None:
         Column("started", BigInteger, primary_key=True),
         Column("ended", BigInteger, primary_key=True),
         Column("cpu_seconds", BigInteger, nullable=False),
+        Column("real_kb", BigInteger),
+        Column("virtual_kb", BigInteger),
+    )
+    op.create_table(
+        "totals",
+        Column("format", Text, primary_key=True),
+        Column("month", Text, primary_key=True),
+        Column("empty", Text, primary_key=True),
+        Column("record", Text, nullable=False),
+        Column("message", _RowId, ForeignKey("messages.id"), nullable=False),
+    )
+    op.create_table("unsynced_months", Column("month", Text, primary_key=True))
+    op.create_table(
+        "bdii_benchmarks",
+        Column("ce_id", Text, primary_key=True),
+        Column("since", BigInteger, primary_key=True),
+        Column("si2k", Double, nullable=False),
     )
     op.create_table(
         "bookmarks",
@@ -94,8 +122,7 @@ def upgrade() -> None:
         Column("line", BigInteger, nullable=False),
         Column("cause", Text, nullable=False),
         Column("content", LargeBinary, nullable=False),
+        Column("writer", Text),
     )
-    unpublished = text("grid_record IS NOT NULL AND message IS NULL")
-    op.create_index(
-        "runs_unpublished", "runs", ["id"], sqlite_where=unpublished, postgresql_where=unpublished
-    )
+    op.create_index("runs_by_message", "runs", ["message"])
+    op.create_index("runs_by_end", "runs", ["ended"])

@@ -1,0 +1,70 @@
+"""A job as a Compute Accounting Record, EMI's profile of the OGF usage record."""
+
+import time
+from html import escape
+
+from accounting.apel.fields import Job, group_and_role, infrastructure, text
+from gridmodel.site import Site
+from gridmodel.site.accounting import Benchmark
+
+NAMESPACE = "http://eu-emi.eu/namespaces/2012/11/computerecord"
+HEADER = f'<?xml version="1.0" ?>\n<urf:UsageRecords xmlns:urf="{NAMESPACE}">\n'
+FOOTER = "</urf:UsageRecords>\n"
+
+_ISO = "%Y-%m-%dT%H:%M:%SZ"
+
+
+def car_record(job: Job, benchmark: Benchmark, site: Site) -> str:
+    machine = site.accounting.machine_name or site.host
+    record_id = f"{machine} {job.local_id} {_utc(job.ended, '%Y-%m-%d %H:%M:%S')}"
+    sizes: tuple[tuple[str, int | None, dict[str, str]], ...] = (
+        ("Memory", job.real_memory_kb, {"type": "Physical", "storageUnit": "KB"}),
+        ("Memory", job.virtual_memory_kb, {"type": "Shared", "storageUnit": "KB"}),
+        ("NodeCount", job.nodes, {}),
+        ("Processors", job.processors, {}),
+    )
+    record = _parent(
+        "UsageRecord",
+        _leaf("RecordIdentity", "", createTime=_utc(time.time()), recordId=record_id),
+        _parent("JobIdentity", _leaf("LocalJobId", job.local_id)),
+        _user_identity(job),
+        _leaf("Status", "completed"),
+        _leaf("Infrastructure", "", type=infrastructure(job.ce_id)),
+        _leaf("WallDuration", f"PT{job.wall_seconds}S"),
+        _leaf("CpuDuration", f"PT{job.cpu_seconds}S", usageType="all"),
+        _leaf("ServiceLevel", round(benchmark.value, 3), type=benchmark.type),
+        *(_leaf(name, size, **attributes) for name, size, attributes in sizes if size),
+        _leaf("EndTime", _utc(job.ended)),
+        _leaf("StartTime", _utc(job.started)),
+        _leaf("MachineName", machine),
+        _leaf("SubmitHost", text(job.ce_id)),
+        _leaf("Queue", text(job.queue)),
+        _leaf("Site", site.name),
+    )
+    return record + "\n"
+
+
+def _user_identity(job: Job) -> str:
+    group, role = group_and_role(job.fqan)
+    return _parent(
+        "UserIdentity",
+        _leaf("GlobalUserName", text(job.dn), type="opensslCompat"),
+        _leaf("Group", text(job.vo)),
+        _leaf("GroupAttribute", text(job.fqan), type="FQAN"),
+        _leaf("GroupAttribute", group, type="vo-group"),
+        _leaf("GroupAttribute", role, type="vo-role"),
+        _leaf("LocalUserId", text(job.account)),
+    )
+
+
+def _parent(name: str, *children: str) -> str:
+    return f"<urf:{name}>{''.join(children)}</urf:{name}>"
+
+
+def _leaf(name: str, content: object, **attributes: str) -> str:
+    written = "".join(f' urf:{key}="{escape(value)}"' for key, value in attributes.items())
+    return f"<urf:{name}{written}>{escape(str(content))}</urf:{name}>"
+
+
+def _utc(epoch: float, form: str = _ISO) -> str:
+    return time.strftime(form, time.gmtime(epoch))

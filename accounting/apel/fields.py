@@ -1,0 +1,81 @@
+"""A job as APEL is told of it, and how its texts are written in every kind of message."""
+
+import re
+from functools import lru_cache
+from typing import NamedTuple
+
+from gridmodel.fqan import FQAN
+
+RECORD_END = "%%\n"
+
+# SSM sends only ASCII, and APEL ends a record at any %%.
+_UNSENDABLE = re.compile(r"[^ -~]|%(?=%)")
+# The width of the server's columns.
+_LONGEST_TEXT = 255
+
+
+class Job(NamedTuple):
+    run: int
+    lrms: str
+    batch_id: str
+    task: int | None
+    queue: str | None
+    host: str | None
+    account: str
+    # None for a local job.
+    ce_id: str | None
+    dn: str | None
+    fqan: str | None
+    vo: str | None
+    wall_seconds: int
+    cpu_seconds: int
+    processors: int
+    nodes: int | None
+    started: int
+    ended: int
+    real_memory_kb: int | None
+    virtual_memory_kb: int | None
+
+    @property
+    def local_id(self) -> str:
+        # The server's key has no task number, so tasks that end together need ids of their own.
+        whole = self.batch_id if self.task is None else f"{self.batch_id}.{self.task}"
+        return whole if whole.isascii() and whole.isdecimal() else text(whole)
+
+
+def infrastructure(ce_id: str | None) -> str:
+    return "local" if ce_id is None else "grid"
+
+
+@lru_cache(maxsize=4096)
+def text(value: str | None) -> str:
+    return _UNSENDABLE.sub(_escaped, value[:_LONGEST_TEXT])[:_LONGEST_TEXT] if value else "None"
+
+
+@lru_cache(maxsize=1024)
+def group_and_role(fqan: str | None) -> tuple[str, str]:
+    try:
+        parsed = FQAN.parse(fqan or "")
+    except ValueError:
+        return text(None), text(None)
+    # APEL tells Role=NULL from a role that is left out.
+    role = f"Role={parsed.role or 'NULL'}" if "/Role=" in (fqan or "") else None
+    return text(parsed.group), text(role)
+
+
+def membership_lines(fqan: str | None, vo: str | None) -> str:
+    group, role = group_and_role(fqan)
+    return f"VO: {text(vo)}\nVOGroup: {group}\nVORole: {role}\n"
+
+
+@lru_cache(maxsize=256)
+def service_level_lines(kind: str, value: float, *, merged: bool) -> str:
+    """Version 0.4 of each message merges the two keys."""
+    if merged:
+        return f"ServiceLevel: {{{kind}: {round(value, 3)}}}\n"
+    return f"ServiceLevelType: {kind}\nServiceLevel: {round(value, 3)}\n"
+
+
+def _escaped(match: re.Match[str]) -> str:
+    """As OpenSSL writes such bytes in a DN."""
+    return "".join(f"\\x{byte:02X}" for byte in match[0].encode())

@@ -1,0 +1,125 @@
+"""Reconciling the jobs that were accepted, that ran, that were joined and that were published."""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from sqlalchemy import Connection, select
+
+from accounting.apel.totals import SUMMARY_FORMATS
+from accounting.matching import RECORD_SLACK
+from accounting.months import first_and_last_second
+from accounting.selection import Hindrance, Selection
+from accounting.store.tables import (
+    NO_TASK,
+    all_runs,
+    bad_lines,
+    grid_records,
+    messages,
+    month,
+    runs,
+    task,
+)
+from gridmodel.site import Site
+
+_RUNS_OF_JOB = """
+    SELECT account, grid_record FROM runs
+    WHERE batch_id = ? AND lrms = ? AND task IN (?, ?) AND ended >= ?
+"""
+
+
+class Accepted(NamedTuple):
+    """A job in the CE's own store."""
+
+    id: int
+    created: float
+    lrms: str
+    account: str
+    # For a task of a native array, that of the whole.
+    batch_id: str | None
+    task: int | None
+    # Why the batch log may rightly lack it. Empty if it ran to an end.
+    excuse: str
+
+
+class Finding(NamedTuple):
+    job: str | None
+    batch_id: str | None
+    task: int | None
+    # False if things are as the site has chosen, or only need time.
+    fault: bool
+    reason: str
+
+
+class Audit:
+    def __init__(self, connection: Connection, site: Site) -> None:
+        self._connection = connection
+        self._site = site
+        self._selection = Selection(site)
+        # The batch ids of the accepted jobs that have been named.
+        self._named: set[str | None] = set()
+
+    def findings(self, accepted: Iterable[Accepted]) -> Iterator[Finding]:
+        for job in accepted:
+            if finding := self._unaccounted(job):
+                self._named.add(job.batch_id)
+                yield finding
+        yield from self._records_without_runs()
+        yield from self._unpublished_runs()
+        yield from self._undelivered_messages()
+        yield from self._bad_lines()
+
+    def _unaccounted(self, job: Accepted) -> Finding | None:
+        key = (job.batch_id, job.lrms, NO_TASK, job.task or NO_TASK, job.created - RECORD_SLACK)
+        its_runs = self._connection.exec_driver_sql(_RUNS_OF_JOB, key).all()
+        if any(run.account == job.account and run.grid_record for run in its_runs):
+            return None
+        if its_runs and all(run.account != job.account for run in its_runs):
+            reason = f"its batch id ran as {its_runs[0].account}, and not as {job.account}"
+        elif its_runs:
+            reason = "it ran, but is not joined with its gridinfo line; run `gridce account ingest`"
+        elif job.excuse:
+            return Finding(str(job.id), job.batch_id, job.task, False, job.excuse)
+        else:
+            reason = "it ran, but no batch log that was read has it; run `gridce account ingest`"
+        return Finding(str(job.id), job.batch_id, job.task, True, reason)
+
+    def _records_without_runs(self) -> Iterator[Finding]:
+        joined = select(runs.c.grid_record).where(runs.c.grid_record.is_not(None))
+        query = select(*grid_records.c["grid_id", "batch_id"]).where(
+            grid_records.c.id.not_in(joined)
+        )
+        for grid_id, batch_id in self._connection.execute(query):
+            if batch_id not in self._named:
+                reason = "it has a grid record, and no run of that id, account and time has ended"
+                yield Finding(grid_id, batch_id, None, False, reason)
+
+    def _unpublished_runs(self) -> Iterator[Finding]:
+        whole_since = self._selection.whole_since(self._connection)
+        summarised = self._site.accounting.format in SUMMARY_FORMATS
+        identity = (grid_records.c.grid_id, runs.c.batch_id, task)
+        query = select(*identity, month, self._selection.hindrance, runs.c.message)
+        query = query.select_from(all_runs.outerjoin(messages))
+        rows = self._connection.execute(query.where(messages.c.delivered.is_(None)))
+        for grid_id, batch_id, number, ended_in, hindrance, message in rows:
+            fault = True
+            if message:
+                reason = f"it is in message {message}, which is not delivered"
+            elif hindrance:
+                reason, fault = hindrance, hindrance == Hindrance.FUTURE
+            elif summarised and first_and_last_second(ended_in)[0] < whole_since:
+                reason = f"{ended_in} is only partly held, so it is not summarised unless forced"
+            else:
+                reason = "it is not published yet; run `gridce account publish`"
+            yield Finding(grid_id, batch_id, number, fault, reason)
+
+    def _undelivered_messages(self) -> Iterator[Finding]:
+        query = select(messages).where(messages.c.delivered.is_(None))
+        for message in self._connection.execute(query):
+            why = f"was refused: {message.refusal}" if message.refusal else "is not delivered yet"
+            yield Finding(None, None, None, True, f"message {message.id} ({message.format}) {why}")
+
+    def _bad_lines(self) -> Iterator[Finding]:
+        for file, line, cause in self._connection.execute(
+            select(*bad_lines.c["file", "line", "cause"])
+        ):
+            yield Finding(None, None, None, True, f"{file}:{line} was set aside: {cause}")

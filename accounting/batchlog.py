@@ -1,0 +1,77 @@
+"""A batch system's log: checking the records that its back end reads, and storing them."""
+
+from collections.abc import Callable, Sequence
+from operator import attrgetter
+
+from sqlalchemy import Connection
+
+from accounting.join import join
+from accounting.logfile import Grouping
+from accounting.logformat import LogFormat
+from accounting.store.database import Row, insert_new
+from accounting.store.tables import NO_TASK, parts, runs
+from gridmodel.batchrecord import BatchRecord
+
+_YEAR_9999 = 253_370_764_800
+# Far above any true figure, and low enough for sums to fit 64 bits.
+_LARGEST_FIGURE = 10**13
+_figures = attrgetter(
+    *("task", "submitted", "start", "wall_seconds", "cpu_seconds", "processors", "nodes"),
+    *("real_memory_kb", "virtual_memory_kb"),
+)
+_RUN_COLUMNS = (
+    *("lrms", "batch_id", "task", "name", "account", "unix_group", "queue", "host"),
+    *("submitted", "started", "ended", "wall_seconds", "own_cpu_seconds", "processors", "nodes"),
+    *("own_real_kb", "own_virtual_kb"),
+)
+
+
+class BatchLog(LogFormat[BatchRecord]):
+    def __init__(
+        self,
+        lrms: str,
+        title: str,
+        reader: Callable[[str], BatchRecord | None],
+        grouping: Grouping = list,
+    ) -> None:
+        self.name = lrms
+        self.title = f"{title} accounting log"
+        self._reader = reader
+        self._grouping = grouping
+
+    def entries(self, lines: list[bytes]) -> list[bytes]:
+        return self._grouping(lines)
+
+    def read(self, entry: str, writer: str | None) -> BatchRecord | None:
+        record = self._reader(entry)
+        if record is None:
+            return None
+        if writer and record.user != writer:
+            raise ValueError(f"the job is {record.user[:40]}'s, but the file belongs to {writer}")
+        if record.end < record.start:
+            raise ValueError(f"the job ends at {record.end}, before it starts at {record.start}")
+        if record.end >= _YEAR_9999:
+            raise ValueError("the end time is out of range")
+        for figure in _figures(record):
+            if figure and not 0 < figure <= _LARGEST_FIGURE:
+                raise ValueError(f"the figure {str(figure)[:40]} is out of range")
+        return record
+
+    def store(self, connection: Connection, records: Sequence[BatchRecord]) -> int:
+        run_rows = [
+            (self.name, each.batch_id, NO_TASK if each.task is None else each.task, *each[2:-1])
+            for each in records
+            if each.part is None
+        ]
+        part_rows = [self._part_row(each) for each in records if each.part is not None]
+        new = insert_new(connection, runs, _RUN_COLUMNS, run_rows)
+        new += insert_new(connection, parts, parts.c.keys(), part_rows)
+        if new:
+            join(connection, {record.batch_id for record in records})
+        return new
+
+    def _part_row(self, part: BatchRecord) -> Row:
+        task = NO_TASK if part.task is None else part.task
+        identity = (part.batch_id, self.name, task, part.part, part.host or "")
+        usage = (part.cpu_seconds, part.real_memory_kb, part.virtual_memory_kb)
+        return (*identity, part.start, part.end, *usage)

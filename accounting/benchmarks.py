@@ -1,0 +1,79 @@
+"""The power of the cores on which a job ran."""
+
+import re
+import time
+from collections.abc import Mapping
+from fnmatch import fnmatchcase
+from functools import lru_cache
+
+from sqlalchemy import Connection, select
+
+from accounting.apel.fields import Job
+from accounting.ceid import queue_of
+from accounting.months import DAY, start_of
+from accounting.store.database import insert_new
+from accounting.store.tables import bdii_benchmarks
+from gridmodel.site.accounting import AccountingSettings, Benchmark, BenchmarkRule
+
+# APEL parses a record with no benchmark, but then refuses to store its whole message.
+UNSCALED = Benchmark(type="HEPscore23", value=1)
+
+# As in Slurm's wn[01-04,09].
+_HOST_RANGE = re.compile(r"\[(\w+)[^\]]*\]")
+
+
+class Benchmarks:
+    def __init__(self, connection: Connection, settings: AccountingSettings) -> None:
+        self._settings = settings
+        self._from_bdii = _bdii_history(connection) if settings.bdii else {}
+        self._fitting = lru_cache(2**14)(self._rules_for)
+        # How many jobs had none.
+        self.missing = 0
+
+    def of(self, job: Job) -> Benchmark:
+        if self._settings.benchmarks:
+            for first, last, rule in self._fitting(job.queue, job.ce_id, job.host):
+                if first <= job.ended <= last:
+                    return rule
+        for since, benchmark in self._from_bdii.get(job.ce_id or "", ()):
+            if since <= job.ended:
+                return benchmark
+        if not self._settings.benchmark:
+            self.missing += 1
+        return self._settings.benchmark or UNSCALED
+
+    def _rules_for(
+        self, queue: str | None, ce_id: str | None, hosts: str | None
+    ) -> list[tuple[int, int, BenchmarkRule]]:
+        queues = {queue, queue_of(ce_id or "")}
+        host = _HOST_RANGE.sub(r"\1", hosts or "").partition(",")[0].lower()
+        return [
+            (start_of(rule.since), start_of(rule.until) + DAY - 1, rule)
+            for rule in self._settings.benchmarks
+            if not rule.queues or queues.intersection(rule.queues)
+            if not rule.hosts or any(fnmatchcase(host, each.lower()) for each in rule.hosts)
+        ]
+
+
+def note_bdii_figures(connection: Connection, si2k_by_ce_id: Mapping[str, float]) -> None:
+    """A queue's first figure counts for all of its past, and a changed one from now."""
+    history = _bdii_history(connection)
+    rows = [
+        (ce_id, int(time.time()) if ce_id in history else 0, si2k)
+        for ce_id, si2k in si2k_by_ce_id.items()
+        if ce_id not in history or history[ce_id][0][1].value != si2k
+    ]
+    insert_new(connection, bdii_benchmarks, bdii_benchmarks.c.keys(), rows)
+
+
+def has_bdii_figures(connection: Connection) -> bool:
+    return bool(_bdii_history(connection))
+
+
+def _bdii_history(connection: Connection) -> dict[str, list[tuple[int, Benchmark]]]:
+    """By ceID, the newest first."""
+    history: dict[str, list[tuple[int, Benchmark]]] = {}
+    query = select(bdii_benchmarks).order_by(bdii_benchmarks.c.since.desc())
+    for ce_id, since, si2k in connection.execute(query):
+        history.setdefault(ce_id, []).append((since, Benchmark(type="Si2k", value=si2k)))
+    return history

@@ -1,0 +1,155 @@
+"""Putting records into messages. A message is the runs, or the totals, that point to its row."""
+
+import time
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from sqlalchemy import ColumnElement, Connection, func, select
+
+from accounting.apel import car
+from accounting.apel.fields import Job
+from accounting.apel.jobmessage import job_record
+from accounting.apel.totals import SUMMARY_FORMATS, Totals, summary_records, sync_records
+from accounting.benchmarks import Benchmarks
+from accounting.months import first_and_last_second
+from accounting.selection import Selection
+from accounting.store.database import insert_new, marks
+from accounting.store.tables import all_runs, messages, month, runs, totals, unsynced_months
+from gridmodel.site import Site
+from gridmodel.site.accounting import MessageFormat
+
+SYNC = "sync"
+
+_HEADERS: dict[str, str] = {
+    MessageFormat.JOBS: "APEL-individual-job-message: v0.3\n",
+    MessageFormat.JOBS_04: "APEL-individual-job-message: v0.4\n",
+    MessageFormat.CAR: car.HEADER,
+    MessageFormat.SUMMARIES: "APEL-summary-job-message: v0.2\n",
+    MessageFormat.SUMMARIES_04: "APEL-summary-job-message: v0.4\n",
+    MessageFormat.NORMALISED: "APEL-summary-job-message: v0.3\n",
+    MessageFormat.NORMALISED_04: "APEL-normalised-summary-message: v0.4\n",
+    SYNC: "APEL-sync-message: v0.1\n",
+}
+_FRAME_BYTES = len(car.HEADER + car.FOOTER)
+
+
+class Message(NamedTuple):
+    id: int
+    created: int
+    format: str
+    records: list[str]
+
+    @property
+    def name(self) -> str:
+        """In the form of SSM's names, and the same each time that it is sent."""
+        return f"{self.created:08x}/{self.id:014x}"
+
+    def body(self) -> bytes:
+        footer = car.FOOTER if self.format == MessageFormat.CAR else ""
+        return (_HEADERS[self.format] + "".join(self.records) + footer).encode("ascii")
+
+
+class Composer:
+    def __init__(self, site: Site, selection: Selection, benchmarks: Benchmarks) -> None:
+        self._site = site
+        self._selection = selection
+        self._benchmarks = benchmarks
+        self._jobs = selection.jobs()
+        self._last_run = 0
+
+    def next_jobs(self, connection: Connection, form: str) -> Message | None:
+        """A message of the next pending jobs, if there are any."""
+        query = self._jobs.where(self._selection.pending, runs.c.id > self._last_run)
+        query = query.order_by(runs.c.id).limit(self._site.accounting.message_records)
+        jobs = list(map(Job._make, connection.execute(query).all()))
+        records = next(self._split(self._job_records(jobs, form)), None)
+        if not records:
+            return None
+        message = _open(connection, form, records)
+        ids = [job.run for job in jobs[: len(records)]]
+        marking = f"UPDATE runs SET message = ? WHERE id IN ({marks(ids)})"
+        connection.exec_driver_sql(marking, (message.id, *ids))
+        self._last_run = ids[-1]
+        _note_unsynced(connection, runs.c.message == message.id)
+        return message
+
+    def summarise(self, connection: Connection, which: str, form: MessageFormat) -> list[Message]:
+        """The messages that hold a whole month. Its jobs go by the first of them."""
+        query = self._jobs.where(self._selection.counted, _ended_in(which))
+        jobs = map(Job._make, connection.execute(query))
+        scaled = ((job, self._benchmarks.of(job)) for job in jobs)
+        made = self._keep(connection, form, which, summary_records(scaled, which, self._site, form))
+        if made:
+            _assign(connection, self._selection.pending & _ended_in(which), made[0].id)
+        insert_new(connection, unsynced_months, ["month"], [(which,)])
+        return made
+
+    def sync(self, connection: Connection, which: str) -> list[Message]:
+        ce_id = self._selection.submit_host.label("submit_host")
+        query = select(ce_id, func.count()).select_from(all_runs).group_by(ce_id)
+        counts = connection.execute(query.where(self._selection.counted, _ended_in(which))).all()
+        connection.execute(unsynced_months.delete().where(unsynced_months.c.month == which))
+        return self._keep(connection, SYNC, which, sync_records(counts, which, self._site))
+
+    def again(self, connection: Connection, message_id: int) -> Message:
+        """A message without the records that have changed since, which later messages hold."""
+        row = connection.execute(select(messages).where(messages.c.id == message_id)).one()
+        if row.format in (SYNC, *SUMMARY_FORMATS):
+            records = connection.scalars(select(totals.c.record).where(totals.c.message == row.id))
+            return Message(row.id, row.created, row.format, list(records))
+        # The site may since have filtered some out.
+        _assign(connection, (runs.c.message == row.id) & ~self._selection.counted, None)
+        jobs = map(Job._make, connection.execute(self._jobs.where(runs.c.message == row.id)))
+        return Message(row.id, row.created, row.format, self._job_records(jobs, row.format))
+
+    def _job_records(self, jobs: Iterable[Job], form: str) -> list[str]:
+        site, benchmark_of = self._site, self._benchmarks.of
+        if form == MessageFormat.CAR:
+            return [car.car_record(job, benchmark_of(job), site) for job in jobs]
+        merged = form == MessageFormat.JOBS_04
+        return [job_record(job, benchmark_of(job), site, merged=merged) for job in jobs]
+
+    def _keep(self, connection: Connection, form: str, which: str, new: Totals) -> list[Message]:
+        same = (totals.c.format == form) & (totals.c.month == which)
+        # The server keeps a total until it is replaced, so one that lost its jobs is sent empty.
+        current = {empty: empty for empty in connection.scalars(select(totals.c.empty).where(same))}
+        current |= new
+        connection.execute(totals.delete().where(same))
+        made = [_open(connection, form, some) for some in self._split(current.values())]
+        holders = (message.id for message in made for _ in message.records)
+        rows = [(form, which, *total, next(holders)) for total in current.items()]
+        insert_new(connection, totals, totals.c.keys(), rows)
+        return made
+
+    def _split(self, records: Iterable[str]) -> Iterator[list[str]]:
+        most, largest = self._site.accounting.message_records, self._site.accounting.message_size
+        some: list[str] = []
+        size = _FRAME_BYTES
+        for record in records:
+            if some and (len(some) == most or size + len(record) > largest):
+                yield some
+                some, size = [], _FRAME_BYTES
+            some.append(record)
+            size += len(record)
+        if some:
+            yield some
+
+
+def _open(connection: Connection, form: str, records: list[str]) -> Message:
+    created = int(time.time())
+    insert = messages.insert().values(created=created, format=form, records=len(records))
+    return Message(connection.execute(insert).lastrowid, created, form, records)
+
+
+def _assign(connection: Connection, which_runs: ColumnElement[bool], message: int | None) -> None:
+    ids = select(runs.c.id).select_from(all_runs).where(which_runs).correlate(None)
+    connection.execute(runs.update().where(runs.c.id.in_(ids)).values(message=message))
+
+
+def _ended_in(which: str) -> ColumnElement[bool]:
+    return runs.c.ended.between(*first_and_last_second(which))
+
+
+def _note_unsynced(connection: Connection, which_runs: ColumnElement[bool]) -> None:
+    months = connection.scalars(select(month).where(which_runs).distinct())
+    insert_new(connection, unsynced_months, ["month"], [(each,) for each in months])

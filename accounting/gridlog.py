@@ -1,0 +1,79 @@
+"""A CE's log: grid-jobmap, BLAH and JMA lines, and the VO of each."""
+
+import pwd
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import tzinfo
+from functools import lru_cache
+
+from sqlalchemy import Connection, select
+
+from accounting.ceid import UNNAMED_QUEUE, family_of
+from accounting.jma import JmaLine, assemble, read_jma
+from accounting.join import join
+from accounting.logformat import LogFormat
+from accounting.store.database import Row, insert_new
+from accounting.store.tables import grid_records, runs
+from gridmodel.dn import matches
+from gridmodel.gridrecord import GridRecord
+from gridmodel.site import Site
+
+_COLUMNS = ("batch_id", "logged", "ce_id", "grid_id", "dn", "fqan", "vo", "account")
+_HTCONDOR_ID = re.compile(r"(?:[^#]*#)?(\d+)\.\d+(?:\.\d+|#\d+)?")
+
+
+class GridLog(LogFormat[GridRecord | JmaLine]):
+    name = "gridinfo"
+    title = "gridinfo log"
+
+    def __init__(self, site: Site, zone: tzinfo | None = None) -> None:
+        self._site = site
+        self._mapped_vo = lru_cache(4096)(self._look_up_vo)
+        self._zone = zone
+
+    def read(self, entry: str, writer: str | None) -> GridRecord | JmaLine | None:
+        line = entry.strip()
+        return GridRecord.parse(line) if line[:1] in '"#' else read_jma(line, self._zone)
+
+    def store(self, connection: Connection, records: Sequence[GridRecord | JmaLine]) -> int:
+        whole = [each for each in records if isinstance(each, GridRecord)]
+        lines = [each for each in records if isinstance(each, JmaLine)]
+        whole += assemble(connection, lines, lambda lrms: self._site.ce_id(lrms, UNNAMED_QUEUE))
+        rows = list(map(self._row, whole))
+        if new := insert_new(connection, grid_records, _COLUMNS, rows):
+            join(connection, {row[0] for row in rows})
+        return new
+
+    def map_again(self, connection: Connection) -> int:
+        """Give the records that name no VO the one that the site gives now, and count changes."""
+        unnamed = grid_records.c.fqan.is_(None)
+        people = select(*grid_records.c["dn", "account", "vo"]).where(unnamed).distinct()
+        changed = 0
+        for dn, account, old in connection.execute(people).all():
+            if (vo := self._mapped_vo(dn or "", account or "")) != old:
+                theirs = unnamed & (grid_records.c.dn == dn) & (grid_records.c.account == account)
+                theirs &= grid_records.c.vo == old
+                their_runs = runs.c.grid_record.in_(select(grid_records.c.id).where(theirs))
+                connection.execute(runs.update().where(their_runs).values(message=None))
+                update = grid_records.update().where(theirs).values(vo=vo)
+                changed += connection.execute(update).rowcount
+        return changed
+
+    def _row(self, record: GridRecord) -> Row:
+        logged, dn, fqans, ce_id, grid_id, batch_id, account = record
+        fqan = fqans[0] if fqans else None
+        # Some CEs log a bare VO name in place of an FQAN.
+        vo = (fqan and fqan.lstrip("/").partition("/")[0]) or self._mapped_vo(dn, account)
+        if family_of(ce_id) in ("htcondor", None) and (job := _HTCONDOR_ID.fullmatch(batch_id)):
+            batch_id = job[1]
+        return (batch_id, logged, ce_id, grid_id, dn or None, fqan, vo, account or None)
+
+    def _look_up_vo(self, dn: str, account: str) -> str:
+        with suppress(ValueError, KeyError, OverflowError):  # unless it is a known uid
+            account = pwd.getpwuid(int(account)).pw_name
+        pool = "." + account.rstrip("0123456789") if account[-1:].isdecimal() else None
+        for key, vo in self._site.identity.default_vos.items():
+            if key in (account, pool) or matches(dn, key):
+                return vo
+        return self._site.local_vo

@@ -1,0 +1,101 @@
+"""Which runs the site publishes, and under what names, as SQL over `all_runs`."""
+
+import math
+import time
+from enum import StrEnum
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, Select, and_, case, func, not_, select
+
+from accounting.ceid import UNNAMED_QUEUE
+from accounting.months import start_of
+from accounting.store.tables import all_runs, cpu_seconds, grid_records, month, runs, task
+from gridmodel.site import Site
+
+WITHHELD = "withheld"
+
+
+class Hindrance(StrEnum):
+    """Why a run is not published."""
+
+    TOO_EARLY = "it ended before the cut-over date"
+    FUTURE = "it ends in the future, by this host's clock"
+    UNMATCHED = "no grid record matches it yet"
+    LOCAL = "no grid record matches it, and local jobs are not published"
+    FILTERED = "its VO is filtered out"
+
+
+class Selection:
+    def __init__(self, site: Site) -> None:
+        self._settings = settings = site.accounting
+        now = math.ceil(time.time())
+        unmatched = runs.c.grid_record.is_(None)
+        in_grace = runs.c.ended > now - int(settings.grace_period)
+        self.kind = case((~unmatched, "grid"), (in_grace, "unmatched"), else_="local")
+        self._vo = func.coalesce(grid_records.c.vo, runs.c.unix_group)
+        self.submit_host = grid_records.c.ce_id if UNNAMED_QUEUE in site.queues else _named_ce_id()
+
+        self._hindrances: dict[Hindrance, ColumnElement[bool]] = {}
+        if settings.cut_over:
+            self._hindrances[Hindrance.TOO_EARLY] = runs.c.ended < start_of(settings.cut_over)
+        # APEL refuses a whole message for one time that lies ahead.
+        self._hindrances[Hindrance.FUTURE] = runs.c.ended > now
+        self._hindrances[Hindrance.UNMATCHED] = unmatched & in_grace
+        if not settings.publish_local_jobs:
+            self._hindrances[Hindrance.LOCAL] = unmatched
+        if settings.include_vos or settings.exclude_vos:
+            self._hindrances[Hindrance.FILTERED] = self._is_filtered()
+
+        self.hindrance = case(*((test, why.value) for why, test in self._hindrances.items()))
+        self.pending = runs.c.message.is_(None) & self._clear()
+        # A month's totals replace the server's, so they count all that is held of the month.
+        self.counted = self._clear(apart_from=Hindrance.TOO_EARLY)
+
+    def jobs(self) -> Select[Any]:
+        """The fields of a `Job`."""
+        dn = case((runs.c.grid_record.is_not(None), WITHHELD))
+        return select(
+            *runs.c["id", "lrms", "batch_id"],
+            task,
+            *runs.c["queue", "host", "account"],
+            self.submit_host,
+            dn if self._settings.withhold_dns else grid_records.c.dn,
+            grid_records.c.fqan,
+            self._vo,
+            runs.c.wall_seconds,
+            cpu_seconds,
+            *runs.c["processors", "nodes", "started", "ended"],
+            func.coalesce(runs.c.own_real_kb, runs.c.part_real_kb),
+            func.coalesce(runs.c.own_virtual_kb, runs.c.part_virtual_kb),
+        ).select_from(all_runs)
+
+    def pending_months(self, connection: Connection) -> list[str]:
+        query = select(month).select_from(all_runs).where(self.pending).distinct()
+        return sorted(connection.scalars(query))
+
+    def whole_since(self, connection: Connection) -> int:
+        """The time from which every job is held. Unless the site says, the first job's end."""
+        if self._settings.cut_over:
+            return start_of(self._settings.cut_over)
+        return connection.scalar(select(func.min(runs.c.ended))) or 0
+
+    def _clear(self, apart_from: Hindrance | None = None) -> ColumnElement[bool]:
+        return and_(*(not_(test) for why, test in self._hindrances.items() if why != apart_from))
+
+    def _is_filtered(self) -> ColumnElement[bool]:
+        vo = func.lower(func.coalesce(self._vo, ""))
+        included = [name.lower() for name in self._settings.include_vos]
+        excluded = vo.in_([name.lower() for name in self._settings.exclude_vos])
+        return excluded | vo.not_in(included) if included else excluded
+
+
+def _named_ce_id() -> ColumnElement[Any]:
+    """The ceID, with the queue in which the job ran if it named none."""
+    ce_id = grid_records.c.ce_id
+    unnamed = and_(
+        ce_id.bool_op("GLOB")(f"*/jobmanager-*-{UNNAMED_QUEUE}"),
+        not_(ce_id.bool_op("GLOB")(f"*/jobmanager-*-*-{UNNAMED_QUEUE}")),
+        runs.c.queue.is_not(None),
+    )
+    stem = func.substr(ce_id, 1, func.length(ce_id) - len(UNNAMED_QUEUE))
+    return case((unnamed, stem.concat(runs.c.queue)), else_=ce_id)

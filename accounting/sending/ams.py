@@ -1,0 +1,73 @@
+"""The ARGO Messaging Service: a token for the host certificate, then a POST for each message."""
+
+import json
+from base64 import b64encode
+from contextlib import closing
+from functools import cached_property
+from http import HTTPStatus
+from http.client import HTTPException, HTTPSConnection
+
+from accounting.composer import Message
+from accounting.sending.host import HostIdentity
+from gridmodel.errors import BadConfiguration, GridceError, Refused, TryLater
+from gridmodel.site.accounting import Endpoint
+from gridmodel.text import one_line
+
+_LONGEST_REPLY = 2**16
+_FAULTS: dict[int, type[GridceError]] = {
+    HTTPStatus.BAD_REQUEST: Refused,
+    HTTPStatus.REQUEST_ENTITY_TOO_LARGE: Refused,
+    HTTPStatus.UNPROCESSABLE_ENTITY: Refused,
+    HTTPStatus.UNAUTHORIZED: BadConfiguration,
+    HTTPStatus.FORBIDDEN: BadConfiguration,
+    HTTPStatus.NOT_FOUND: BadConfiguration,
+}
+
+
+class Ams:
+    def __init__(self, endpoint: Endpoint, identity: HostIdentity) -> None:
+        self._endpoint = endpoint
+        self._identity = identity
+        self._topic = f"/v1/projects/{endpoint.project}/topics/{endpoint.destination}"
+        self.name = f"https://{endpoint.host}:{endpoint.port}{self._topic}"
+
+    def deliver(self, message: Message) -> None:
+        data = b64encode(self._identity.sign(message.body())).decode()
+        body = json.dumps({"messages": [{"attributes": {"empaid": message.name}, "data": data}]})
+        headers = {"x-api-key": self._token, "Content-Type": "application/json"}
+        self._ask(self._endpoint.port, f"{self._topic}:publish", "messageIds", body, headers)
+
+    @cached_property
+    def _token(self) -> str:
+        path = f"/v1/service-types/ams/hosts/{self._endpoint.host}:authx509"
+        try:
+            return self._ask(self._endpoint.token_port, path, "token", None, {})
+        except (Refused, BadConfiguration) as error:
+            raise BadConfiguration(
+                f"no token was given for the host certificate: {error.problem}",
+                remedy="check that its DN is registered with the service",
+            ) from None
+
+    def _ask(
+        self, port: int, path: str, wanted: str, body: str | None, headers: dict[str, str]
+    ) -> str:
+        """One value of the JSON reply."""
+        host, timeout = self._endpoint.host, self._endpoint.timeout
+        where = f"AMS at {host}:{port}"
+        connection = HTTPSConnection(host, port, timeout=timeout, context=self._identity.tls)
+        try:
+            with closing(connection):
+                connection.request("POST" if body else "GET", path, body, headers)
+                with connection.getresponse() as response:
+                    status, reply = response.status, response.read(_LONGEST_REPLY)
+        except (OSError, HTTPException) as error:
+            raise TryLater(f"cannot reach {where}: {error}") from None
+        if status != HTTPStatus.OK:
+            raise _FAULTS.get(status, TryLater)(f"{where} answered {status}: {one_line(reply)}")
+        try:
+            value = json.loads(reply)[wanted]
+        except (ValueError, LookupError, TypeError):
+            value = None
+        if not value or not str(value).isprintable():
+            raise TryLater(f"{where} answered with no {wanted}")
+        return str(value)

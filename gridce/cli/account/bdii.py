@@ -1,0 +1,48 @@
+"""The power of each queue's cores, as a BDII publishes it in GLUE 1.3."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from pydantic import ValidationError
+
+from gridmodel.errors import TryLater
+from gridmodel.site.accounting import Benchmark
+from infoprovider.bdii import search
+from templates.ldif import Entry
+
+
+def si2k_by_ce_id(url: str) -> dict[str, float]:
+    figures = figures_in(
+        search(url, "o=grid", "(|(objectClass=GlueCE)(objectClass=GlueSubCluster))")
+    )
+    if not figures:
+        raise TryLater(f"the BDII at {url} publishes no queue with a benchmark")
+    return figures
+
+
+def figures_in(entries: Sequence[Entry]) -> dict[str, float]:
+    """A queue's own reference figure, or else that of its cluster."""
+    of_cluster = {
+        cluster: entry.values("GlueHostBenchmarkSI00")
+        for entry in entries
+        for cluster in _after("GlueClusterUniqueID=", entry.values("GlueChunkKey"))
+    }
+    figures = {}
+    for entry in entries:
+        stated = _after("CPUScalingReferenceSI00=", entry.values("GlueCECapability"))
+        for cluster in _after("GlueClusterUniqueID=", entry.values("GlueForeignKey")):
+            stated += of_cluster.get(cluster, [])
+        if figure := next(_usable(stated), None):
+            figures |= dict.fromkeys(entry.values("GlueCEUniqueID"), figure)
+    return figures
+
+
+def _after(prefix: str, values: Iterable[str]) -> list[str]:
+    return [value.removeprefix(prefix) for value in values if value.startswith(prefix)]
+
+
+def _usable(texts: Iterable[str]) -> Iterator[float]:
+    for text in texts:
+        try:
+            yield Benchmark.model_validate({"type": "Si2k", "value": text}).value
+        except ValidationError:
+            continue

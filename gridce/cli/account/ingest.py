@@ -1,0 +1,134 @@
+"""`gridce account ingest`, and the commands for the lines that it sets aside."""
+
+import sys
+from datetime import tzinfo
+from pathlib import Path
+from typing import Any
+from zoneinfo import ZoneInfo
+
+import click
+
+from accounting import badlines, reports
+from accounting.batchlog import BatchLog
+from accounting.gridlog import GridLog
+from accounting.ingest import LIVE_SOURCE, Ingest
+from gridce.cli.account.output import count, list_options, print_list, show_progress
+from gridce.cli.account.store import store_of
+from gridce.cli.main import complain
+from gridce.cli.options import pass_installation
+from gridce.installation import Installation
+from gridhost.database import Database
+from gridmodel.errors import BadInput, GridceError, Place
+from gridmodel.gridrecord import LOG_DIRECTORY
+from gridmodel.site.accounting import known_zone
+from gridmodel.text import printable
+from lrms.backend import AnyBackend
+
+_LOG_PATH = click.Path(readable=False, path_type=Path)
+_zone_option = click.option(
+    "--timezone",
+    metavar="ZONE",
+    type=known_zone,
+    help="That of logs in local time, if not accounting.timezone or this host's.",
+)
+
+
+@click.command()
+@click.option("--batch-log", type=_LOG_PATH, help="A file or directory, if not the back end's log.")
+@click.option("--gridinfo", type=_LOG_PATH, help="A file or directory, if not the home's log.")
+@_zone_option
+@pass_installation
+def ingest(
+    installation: Installation, batch_log: Path | None, gridinfo: Path | None, timezone: str | None
+) -> None:
+    """Read what is new in the logs, and join it.
+
+    Without --lrms or --batch-log, reads the log of every configured back end.
+    """
+    for named in (batch_log, gridinfo):
+        if named and not named.exists():
+            raise BadInput("there is no such file or directory", place=Place(str(named)))
+    zone = _zone(installation, timezone)
+    only_one = batch_log or installation.chosen_backend
+    names = [installation.backend_name] if only_one else installation.site.backends
+    with store_of(installation, new_home=bool(batch_log or gridinfo)) as store:
+        reading = Ingest(store, GridLog(installation.site, zone), complain, show_progress)
+        gridinfo = gridinfo or installation.home / LOG_DIRECTORY
+        reading.read(gridinfo)
+        failures = _report(reading, GridLog.title, gridinfo)
+        for name in names:
+            try:
+                failures += _read_batch_log(store, installation.backend(name), batch_log, zone)
+            except GridceError as failure:
+                failures.append(failure)
+        held = reports.counts(store)
+    click.echo(f"{count(held.jobs, 'job')} in all, {held.joined} joined with a grid record")
+    for each in failures:
+        complain(str(each))
+    sys.exit(max((each.exit_status for each in failures), default=0))
+
+
+@click.command("bad-lines")
+@click.option("--forget", is_flag=True, help="Drop them, once they are listed.")
+@list_options
+@pass_installation
+def bad_lines(installation: Installation, forget: bool, as_json: bool, as_csv: bool) -> None:
+    """List the lines that were set aside."""
+    with store_of(installation) as store:
+        rows = (
+            {"file": each.file, "line": each.line, "format": each.format, "cause": each.cause}
+            | {"text": each.content.decode(errors="backslashreplace")}
+            for each in badlines.listed(store)
+        )
+        print_list(("file", "line", "cause"), rows, as_json=as_json, as_csv=as_csv)
+        if forget:
+            complain(f"forgot {count(badlines.forget(store), 'line')}")
+
+
+@click.command()
+@_zone_option
+@pass_installation
+def retry(installation: Installation, timezone: str | None) -> None:
+    """Read the set-aside lines again, and apply identity.default_vos again."""
+    zone = _zone(installation, timezone)
+    grid_log = GridLog(installation.site, zone)
+    with store_of(installation) as store:
+        cured = badlines.retry(store, grid_log)
+        for lrms in {line.format for line in badlines.listed(store)} - {grid_log.name}:
+            backend = Installation(installation.home, installation.config, lrms).backend()
+            cured += badlines.retry(store, _batch_format(backend, zone))
+        with store.writing() as connection:
+            mapped = grid_log.map_again(connection)
+        left = sum(1 for _ in badlines.listed(store))
+    click.echo(f"read {count(cured, 'line')}; {left} still set aside")
+    if mapped:
+        click.echo(f"gave {count(mapped, 'grid record')} another VO")
+
+
+def _zone(installation: Installation, named: str | None) -> tzinfo | None:
+    name = named or installation.site.accounting.timezone
+    return ZoneInfo(name) if name else None
+
+
+def _batch_format(backend: AnyBackend, zone: tzinfo | None) -> BatchLog:
+    return BatchLog(backend.lrms, backend.title, backend.read_accounting)
+
+
+def _read_batch_log(
+    store: Database, backend: AnyBackend, named: Path | None, zone: tzinfo | None
+) -> list[GridceError]:
+    log_format = _batch_format(backend, zone)
+    reading = Ingest(store, log_format, complain, show_progress)
+    path = named or backend.accounting_log()
+    reading.read(path)
+    return _report(reading, log_format.title, path)
+
+
+def _report(reading: Ingest[Any], title: str, path: Path | None) -> list[GridceError]:
+    news = [count(reading.new_records, "new record")]
+    if reading.new_bad_lines:
+        news.append(f"{count(reading.new_bad_lines, 'bad line')} set aside")
+    if path and not reading.failures and not path.exists():
+        news.append("it does not exist yet")
+    click.echo(printable(f"{title} {path or LIVE_SOURCE}: {'; '.join(news)}"))
+    return reading.failures

@@ -1,0 +1,50 @@
+"""What the accounting commands print: lists, counts and progress."""
+
+import csv
+import sys
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
+
+import click
+
+from gridce.cli.listing import print_json_array, print_table
+from gridce.cli.options import json_option
+from gridmodel.errors import BadInput
+
+# A spreadsheet would run a cell that starts with one of these.
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+
+def list_options(command: Callable[..., None]) -> Callable[..., None]:
+    return json_option(click.option("--csv", "as_csv", is_flag=True, help="Print CSV.")(command))
+
+
+def print_list(
+    columns: Sequence[str], rows: Iterable[Mapping[str, Any]], *, as_json: bool, as_csv: bool
+) -> None:
+    """JSON has every field of the rows, and not just these columns."""
+    cells = ([row[column] for column in columns] for row in rows)
+    if as_json and as_csv:
+        raise BadInput("--json and --csv do not go together")
+    if as_json:
+        print_json_array(rows)
+    elif as_csv:
+        writer = csv.writer(sys.stdout)
+        writer.writerow(columns)
+        writer.writerows(map(_inert, row) for row in cells)
+    else:
+        print_table(columns, cells)
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
+
+
+def show_progress(records: int) -> None:
+    """On a terminal, a count that the next line overwrites."""
+    if sys.stderr.isatty():
+        click.echo(f"{records} records\r", nl=False, err=True)
+
+
+def _inert(cell: object) -> object:
+    return f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) else cell

@@ -1,0 +1,114 @@
+"""`gridce account publish`."""
+
+import sys
+from datetime import datetime
+from pathlib import Path
+
+import click
+
+from accounting.benchmarks import UNSCALED, has_bdii_figures, note_bdii_figures
+from accounting.destinations import Destination, SsmQueue
+from accounting.publish import Publication, republish
+from gridce.cli.account.output import count, show_progress
+from gridce.cli.account.store import store_of
+from gridce.cli.main import complain
+from gridce.cli.options import pass_installation
+from gridce.installation import Installation
+from gridhost.database import Database
+from gridmodel.errors import BadConfiguration, BadInput, TryLater
+from gridmodel.site import Site
+from gridmodel.text import printable
+
+
+@click.command()
+@click.option(
+    "--to",
+    "queue",
+    type=click.Path(file_okay=False, readable=False, path_type=Path),
+    help="SSM's outgoing queue, if not accounting.outgoing or accounting.endpoint.",
+)
+@click.option(
+    "--republish",
+    "days",
+    nargs=2,
+    metavar="FIRST LAST",
+    type=click.DateTime(["%Y-%m-%d"]),
+    help="Also the jobs that ended on these days (UTC), though they were published before.",
+)
+@click.option("--force", is_flag=True, help="Send the totals of partly held months too.")
+@pass_installation
+def publish(
+    installation: Installation,
+    queue: Path | None,
+    days: tuple[datetime, datetime] | None,
+    force: bool,
+) -> None:
+    """Write or send what is new as APEL messages."""
+    site = installation.site
+    if days and days[1] < days[0]:
+        raise BadInput("the last day to republish comes before the first")
+    with store_of(installation) as store:
+        destination = _destination(store, site, queue or site.accounting.outgoing)
+        if site.accounting.bdii:
+            _ask_bdii(store, site.accounting.bdii)
+        if days:
+            republish(store, days[0].date(), days[1].date())
+        publication = Publication(store, site, force=force)
+        try:
+            publication.run(destination, show_progress)
+        finally:
+            _report(publication, destination.name)
+    sys.exit(1 if publication.refusals else 0)
+
+
+def _destination(store: Database, site: Site, queue: Path | None) -> Destination:
+    if queue:
+        return SsmQueue(store, queue)
+    if not (endpoint := site.accounting.endpoint):
+        raise BadConfiguration(
+            "there is nowhere to publish to",
+            remedy="give --to, or set accounting.outgoing or accounting.endpoint",
+        )
+    # Cryptography is slow to import.
+    from accounting.sending.ams import Ams
+    from accounting.sending.host import HostIdentity
+    from accounting.sending.stomp import Stomp
+
+    return (Ams if endpoint.protocol == "ams" else Stomp)(endpoint, HostIdentity(site.identity))
+
+
+def _ask_bdii(store: Database, url: str) -> None:
+    from gridce.cli.account.bdii import si2k_by_ce_id
+
+    try:
+        figures = si2k_by_ce_id(url)
+    except TryLater as error:
+        with store.reading() as connection:
+            if not has_bdii_figures(connection):
+                raise
+        complain(f"{error}; its earlier benchmarks are used")
+        return
+    with store.writing() as connection:
+        note_bdii_figures(connection, figures)
+
+
+def _report(publication: Publication, destination: str) -> None:
+    delivered = [
+        f"{count(publication.records[form], 'record')} in {count(number, 'message')} ({form})"
+        for form, number in publication.messages.items()
+    ]
+    click.echo(printable(f"{destination}: delivered {', '.join(delivered) or 'nothing'}"))
+    for reason, jobs in publication.left_out().items():
+        click.echo(f"left out {count(jobs, 'job')}: {reason}")
+    for month in sorted(publication.partly_held_months):
+        click.echo(
+            f"left out the totals of {month}: it may be only partly held; "
+            "see accounting.cut_over and --force"
+        )
+    for refusal in publication.refusals:
+        complain(f"{refusal}; it will be sent again on the next run")
+    if missing := publication.benchmarks.missing:
+        complain(
+            f"no benchmark is configured for {count(missing, 'job')}, so {UNSCALED.type} "
+            f"{UNSCALED.value:g} per core is claimed; set accounting.benchmark and use --republish"
+        )
