@@ -45,7 +45,6 @@ class Installation:
 
 def _with_default_backend(site: Site, lrms: str) -> Site:
     """Put first the back end of that name or kind, adding a plain one if there is none."""
-    of_that_kind = (name for name, each in site.backends.items() if each.lrms == lrms)
-    name = lrms if lrms in site.backends else next(of_that_kind, lrms)
+    name = site.backend_named(lrms) or lrms
     chosen = site.backends.get(name) or BackendSettings(lrms=backend_class(lrms).lrms)
     return site.model_copy(update={"backends": {name: chosen, **site.backends}})

@@ -9,6 +9,7 @@ from typing import Any
 import click
 
 from gridce.cli.main import complain
+from gridce.cli.options import config_option, home_option, lrms_option
 from gridce.client import Client, GridceError
 from gridce.client.endpoints import local_home
 
@@ -31,17 +32,9 @@ _OPTIONS = (
     ),
     click.option("--proxy", metavar="FILE", type=_PATH, help="Use this proxy."),
     click.option("--token-file", metavar="FILE", type=_PATH, help="Use this bearer token."),
-    click.option(
-        "--home", type=_PATH, envvar="GRIDCE_HOME", show_envvar=True, help="The local service's."
-    ),
-    click.option(
-        "--config",
-        type=_PATH,
-        envvar="GRIDCE_CONFIG",
-        show_envvar=True,
-        help="The local service's. It is read only for --lrms.",
-    ),
-    click.option("--lrms", metavar="NAME", help="The back end to submit to, or to pick jobs from."),
+    home_option,
+    config_option,
+    lrms_option,
 )
 _BACKEND = "gridce.backend"
 

@@ -7,8 +7,9 @@ import click
 
 from gridce.cli import quantities
 from gridce.cli.connection import JOB_ID, chosen_backend, exit_with, pass_client
-from gridce.cli.jobtable import json_option, print_jobs
+from gridce.cli.jobtable import print_jobs
 from gridce.cli.main import complain
+from gridce.cli.options import json_option
 from gridce.cli.status import array_option, ids_argument, look_up
 from gridce.client import Action, BadInput, Client, GridceError, Job
 from gridmodel.states import APPLIES_TO

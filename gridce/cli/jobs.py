@@ -10,8 +10,9 @@ import click
 
 from gridce.cli import quantities
 from gridce.cli.connection import JOB_ID, chosen_backend, pass_client
-from gridce.cli.jobtable import json_option, print_jobs
+from gridce.cli.jobtable import print_jobs
 from gridce.cli.main import complain
+from gridce.cli.options import json_option
 from gridce.client import Client, GridceError, Job, JobState
 from gridmodel.states import UNFINISHED
 from gridmodel.text import did_you_mean

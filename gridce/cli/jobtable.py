@@ -3,12 +3,8 @@
 import time
 from collections.abc import Iterable
 
-import click
-
 from gridce.cli.listing import print_json_array, print_table
 from gridce.client import Job
-
-json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 _ALWAYS = ("id", "state", "exit", "batch_id", "reason")
 

@@ -7,29 +7,31 @@ from typing import Any
 
 import click
 
-from gridce.installation import Installation
-
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+home_option = click.option(
+    "--home",
+    type=click.Path(file_okay=False, readable=False, path_type=Path),
+    envvar="GRIDCE_HOME",
+    show_envvar=True,
+    help="Where the local CE keeps its state.",
+)
+config_option = click.option(
+    "--config",
+    type=click.Path(readable=False, path_type=Path),
+    envvar="GRIDCE_CONFIG",
+    show_envvar=True,
+    help="Its configuration, if not gridce.yaml in the home or in /etc/gridce.",
+)
+lrms_option = click.option("--lrms", metavar="NAME", help="A back end, by its name or its kind.")
 
 
 def pass_installation(command: Callable[..., None]) -> Callable[..., None]:
     """Add --home, --config and --lrms, and pass the command the Installation that they name."""
+    from gridce.installation import Installation  # slow, and client commands do without it
 
-    @click.option(
-        "--home",
-        type=click.Path(file_okay=False, readable=False, path_type=Path),
-        envvar="GRIDCE_HOME",
-        show_envvar=True,
-        help="Where all state is kept.",
-    )
-    @click.option(
-        "--config",
-        type=click.Path(path_type=Path),
-        envvar="GRIDCE_CONFIG",
-        show_envvar=True,
-        help="The configuration, if not gridce.yaml in the home or in /etc/gridce.",
-    )
-    @click.option("--lrms", metavar="NAME", help="The batch system, if not the configured one.")
+    @home_option
+    @config_option
+    @lrms_option
     @wraps(command)
     def with_installation(
         home: Path | None, config: Path | None, lrms: str | None, **others: Any

@@ -6,6 +6,7 @@ import sys
 
 import click
 
+from gridce.cli.ending import exit_status
 from gridce.cli.jobfile import define_option, job_argument
 from gridce.cli.main import complain
 from gridce.cli.options import pass_installation
@@ -13,24 +14,12 @@ from gridce.foreground import Foreground
 from gridce.installation import Installation
 from gridce.localjob import local_caller, place_local_job, read_local_job
 from gridhost.access import OwnFiles
-from gridmodel.causes import Cause
-from gridmodel.errors import BadInput, TryLater
+from gridmodel.errors import BadInput
 from gridmodel.states import JobState
 from jobmanager.engine.desk import Desk
 from jobmanager.engine.engine import running_engine
 from jobmanager.languages.rsl.codes import gram_code
 from jobmanager.languages.source import JobSource
-from jobmanager.store.job import Job
-
-NO_EXIT_CODE = 125
-
-_NEVER_QUEUED = {
-    Cause.REFUSED: BadInput.exit_status,
-    Cause.UNKNOWN_QUEUE: BadInput.exit_status,
-    Cause.UNKNOWN_PROJECT: BadInput.exit_status,
-    Cause.UNSUPPORTED: BadInput.exit_status,
-    Cause.UNAVAILABLE: TryLater.exit_status,
-}
 
 
 @click.command()
@@ -76,12 +65,4 @@ async def _run(
             complain(f"job {job.id} failed: {job.reason} (GRAM error {gram_code(job.cause)})")
     if foreground.interrupted_by:
         return 128 + foreground.interrupted_by
-    return next(filter(None, map(_exit_status, jobs)), 0)
-
-
-def _exit_status(job: Job) -> int:
-    if job.signal and job.cause is Cause.SIGNAL:
-        return 128 + job.signal
-    if job.cause is None and job.exit_code is not None:
-        return job.exit_code
-    return _NEVER_QUEUED.get(job.cause or Cause.LOST, NO_EXIT_CODE)
+    return next(filter(None, map(exit_status, jobs)), 0)

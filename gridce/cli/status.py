@@ -8,9 +8,10 @@ import click
 from gridce.cli import quantities
 from gridce.cli.connection import JOB_ID, exit_with, pass_client
 from gridce.cli.ending import exit_status
-from gridce.cli.jobtable import json_option, print_jobs
+from gridce.cli.jobtable import print_jobs
 from gridce.cli.listing import print_json_array
 from gridce.cli.main import complain
+from gridce.cli.options import json_option
 from gridce.client import Client, GridceError, Job, JobState, NotFound
 from gridmodel.text import printable
 

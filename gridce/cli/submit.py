@@ -11,8 +11,9 @@ import click
 
 from gridce.cli.connection import chosen_backend, pass_client
 from gridce.cli.jobfile import define_option, job_argument
-from gridce.cli.jobtable import json_option, print_jobs
+from gridce.cli.jobtable import print_jobs
 from gridce.cli.main import complain
+from gridce.cli.options import json_option
 from gridce.cli.output import copy
 from gridce.cli.status import exit_as, wait_for
 from gridce.client import Client, Job, NotFound

@@ -6,13 +6,12 @@ import os
 import socket
 import ssl
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
 
+from gridce.service.handshake import begin_conversation
 from gridmodel.errors import BadConfiguration
 from gridmodel.site.service import ServiceSettings
 
-HANDSHAKE_SECONDS = 10
 _BACKLOG = 1024
 
 log = logging.getLogger(__name__)
@@ -68,14 +67,15 @@ class Acceptor:
             async with asyncio.TaskGroup() as handshakes:
                 while True:
                     try:
-                        connection, peer = await loop.sock_accept(self._listener)
+                        connection, _ = await loop.sock_accept(self._listener)
                     except OSError as error:
                         log.error("cannot accept a connection: %s", error.strerror)
                         await asyncio.sleep(1)
                         continue
                     if self._has_room():
                         self._connections.add(connection)
-                        handshakes.create_task(self._begin(connection, peer))
+                        begun = begin_conversation(connection, self._protocol, self._tls)
+                        handshakes.create_task(begun)
                     else:
                         connection.close()
 
@@ -87,19 +87,3 @@ class Acceptor:
         if self._refusing and not was_refusing:
             log.warning("refusing new connections: service.max_connections is %d", most)
         return not self._refusing
-
-    async def _begin(self, connection: socket.socket, peer: object) -> None:
-        if self._tls:
-            with suppress(OSError):
-                connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        try:
-            await asyncio.get_running_loop().connect_accepted_socket(
-                self._protocol,
-                connection,
-                ssl=self._tls,
-                ssl_handshake_timeout=HANDSHAKE_SECONDS if self._tls else None,
-            )
-        except ssl.SSLError as error:
-            log.warning("peer=%s refused in the TLS handshake: %s", peer, error)
-        except OSError as error:
-            log.debug("peer=%s left before it said anything: %s", peer, error)

@@ -41,6 +41,11 @@ class Site(Frozen):
         """A back end's virtual queues. With none, each of its batch queues stands for itself."""
         return {name: queue for name, queue in self.queues.items() if queue.backend == backend}
 
+    def backend_named(self, name_or_kind: str) -> str | None:
+        """The back end of that name, or else the first of that kind of batch system."""
+        of_that_kind = (name for name, each in self.backends.items() if each.lrms == name_or_kind)
+        return name_or_kind if name_or_kind in self.backends else next(of_that_kind, None)
+
     def dangling_names(self) -> Iterator[tuple[tuple[str, ...], str]]:
         """The key of each setting that names something which is not configured, and the problem."""
         for name, queue in self.queues.items():

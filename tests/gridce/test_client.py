@@ -176,7 +176,6 @@ def test_tls_faults_are_told_apart(ce, tmp_path):
     assert "expired at" in str(refusal(proxy=proxy))
 
 
-@pytest.mark.xfail(reason="the service hangs up without sending its TLS alert", raises=Unreachable)
 def test_a_proxy_of_an_unknown_ca_is_told_so(ce, tmp_path, monkeypatch):
     monkeypatch.setattr(transport, "RETRY_PAUSES", ())
     proxy = tmp_path / "proxy"

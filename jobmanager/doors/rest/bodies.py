@@ -118,7 +118,7 @@ class Alteration(Frozen):
 
 
 class SubmitOptions(Frozen):
-    backend: str | None = Field(None, description="By default the queue's, or else the first.")
+    backend: str | None = Field(None, description="A name or a kind. By default the queue's.")
     define: tuple[Annotated[str, Field(pattern="^[^=]+=")], ...] = Field(
         (), description="NAME=VALUE, for an RSL variable."
     )

@@ -16,6 +16,7 @@ from jobmanager.engine.enquiries import require
 from jobmanager.engine.output import follow_output
 from jobmanager.sandbox.uploads import work_path
 from jobmanager.store import search
+from jobmanager.store.job import Event
 
 # How often a quiet stream checks that its client is still there, and still welcome.
 CHECK_SECONDS = 10
@@ -38,15 +39,19 @@ async def output(request: web.Request) -> web.StreamResponse:
     target = getattr(await desk.spec(caller, job_id), stream)
     if target and "://" not in target and target != f"/dev/{stream}":
         raise NotFound(f"job {job_id} writes its {stream} to {target}")
-    if options.follow:
-        pieces = follow_output(desk, caller, job_id, stream, options.offset)
-        return await _send_live(request, _BYTES, pieces)
     try:
         file = await asyncio.to_thread(sandbox.open, stream)
     except FileNotFoundError:
-        return web.Response(content_type=_BYTES, headers=_HEADERS)
+        file = None
     except OSError as error:
         raise NotFound(f"the {stream} of job {job_id} cannot be read: {error.strerror}") from None
+    if options.follow:
+        if file:
+            file.close()
+        pieces = follow_output(desk, caller, job_id, stream, options.offset)
+        return await _send_live(request, _BYTES, pieces)
+    if file is None:
+        return web.Response(content_type=_BYTES, headers=_HEADERS)
     return await _send_file(request, file)
 
 
@@ -67,10 +72,8 @@ async def work_file(request: web.Request) -> web.StreamResponse:
 async def events(request: web.Request) -> web.StreamResponse:
     """Server-sent events, one for each change to your jobs. `Last-Event-ID` resumes the stream."""
     desk, caller = request.app[DESK], request[CALLER]
-    options, resumed = (
-        reading.query(request, bodies.EventOptions),
-        request.headers.get("Last-Event-ID", ""),
-    )
+    options = reading.query(request, bodies.EventOptions)
+    resumed = request.headers.get("Last-Event-ID", "")
     after = int(resumed) if resumed.isdecimal() and len(resumed) < 19 else options.after
     if options.job:
         await desk.job(caller, options.job)
@@ -80,12 +83,15 @@ async def events(request: web.Request) -> web.StreamResponse:
         # Fixed before the reply starts, so that a client which has the headers misses nothing.
         after = await desk.store.read(search.last_event_id) if after is None else after
         changes = desk.events(caller, after)
-    pieces = (
-        f"id: {each.id}\ndata: {bodies.EventView.of(each).model_dump_json()}\n\n".encode()
-        async for each in changes
-        if each.id > (after or 0)
-    )
-    return await _send_live(request, _EVENTS, pieces, when_quiet=b":\n\n")
+    return await _send_live(request, _EVENTS, _as_events(changes, after or 0), when_quiet=b":\n\n")
+
+
+async def _as_events(changes: AsyncIterator[Event], after: int) -> AsyncIterator[bytes]:
+    # A client that is cut off before the first event must know where to resume.
+    yield f"id: {after}\n\n".encode()
+    async for each in changes:
+        if each.id > after:
+            yield f"id: {each.id}\ndata: {bodies.EventView.of(each).model_dump_json()}\n\n".encode()
 
 
 async def _send_file(request: web.Request, file: BinaryIO) -> web.StreamResponse:
@@ -133,7 +139,7 @@ async def _send_live(
             await admit(request, Access.USER)  # a ban or an expiry ends the stream
             await _write(request, reply, when_quiet)
         copying.result()
-    except GridceError as error:
+    except (GridceError, OSError) as error:
         # The status has been sent, so only a broken stream can say that it is not whole.
         raise ConnectionAbortedError from error
     finally:

@@ -68,6 +68,8 @@ class _Submission:
         self._desk, self._caller = request.app[DESK], request[CALLER]
         self._options = reading.query(request, SubmitOptions)
         self._digest = hashlib.sha256(self._options.model_dump_json(exclude={"source"}).encode())
+        wanted = self._options.backend
+        self._backend = wanted and (self._desk.site.backend_named(wanted) or wanted)
         self._id = 0
         self._uploads: Uploads | None = None
         self._uploaded = 0
@@ -86,7 +88,7 @@ class _Submission:
             gram = await asyncio.to_thread(self._read_rsl, description, caller)
             spec = gram.spec
             if gram.dry_run:
-                await desk.check(caller, spec, self._options.backend)
+                await desk.check(caller, spec, self._backend)
                 return web.Response(status=204)
 
         # From here the files may belong to a stored job, even if this handler is cancelled.
@@ -96,7 +98,7 @@ class _Submission:
                 caller,
                 spec,
                 job_id=self._id,
-                backend=self._options.backend,
+                backend=self._backend,
                 key=self._key(),
                 uploads=uploads,
             )
