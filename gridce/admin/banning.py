@@ -1,0 +1,62 @@
+"""The ban lists as an admin sees them, and the jobs of those who are banned."""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+from sqlalchemy import Connection, select
+
+from gridce.admin.home import changing_store, has_store
+from gridce.homes import BANS
+from gridmodel.batches import batches
+from gridmodel.site import Site
+from gridmodel.states import Action
+from jobmanager.identity.bans import list_bans
+from jobmanager.identity.people import QUOTED, People
+from jobmanager.identity.watched import meaningful_lines
+from jobmanager.store import writes
+from jobmanager.store.job import Request
+from jobmanager.store.tables import jobs
+
+_REASON = re.compile(QUOTED + r"\s+#\s*(?P<reason>.*)")
+
+
+class Ban(NamedTuple):
+    who: str
+    reason: str
+    file: str
+
+
+def all_bans(home: Path, site: Site) -> Iterator[Ban]:
+    for path in filter(None, dict.fromkeys((home / BANS, site.identity.ban_file))):
+        if entries := list_bans(path):
+            lines = (line for _, line in meaningful_lines(path.read_bytes(), str(path)))
+            for entry, match in zip(entries, map(_REASON.fullmatch, lines), strict=False):
+                yield Ban(entry, match["reason"] if match else "", str(path))
+
+
+def bans_covering(home: Path, site: Site, who: str) -> list[Ban]:
+    fqans = [who] if re.fullmatch(r"(/[\w.-]+)+(/Role=[\w.-]+)?", who) else []
+    return [ban for ban in all_bans(home, site) if People([ban.who]).entry_for(who, fqans)]
+
+
+def cancel_jobs(home: Path, who: str) -> list[int]:
+    """Store a cancel for each unfinished job that a ban of this entry covers."""
+    if not has_store(home):
+        return []
+    # The ban's reason is the site's own business, and the owner can read this one.
+    request = Request(Action.CANCEL, "cancelled by an admin, who has banned its owner")
+    with changing_store(home) as connection:
+        covered = batches(_unfinished(connection, People([who.strip()])))
+        return [each for some in covered for each in writes.ask(connection, some, request)]
+
+
+def _unfinished(connection: Connection, banned: People) -> list[int]:
+    @cache
+    def covers(owner: str, dn: str, *fqans: str) -> bool:
+        return bool(banned.entry_for(owner, fqans) or banned.entry_for(dn, ()))
+
+    query = select(*jobs.c["id", "owner", "dn", "fqans"]).where(jobs.c.engine.is_not(None))
+    return [row.id for row in connection.execute(query) if covers(row.owner, row.dn, *row.fqans)]

@@ -1,0 +1,54 @@
+"""Beginning, ending and describing drains."""
+
+import time
+from pathlib import Path
+
+from gridce.admin.home import changing_store, read_store
+from gridmodel.causes import Cause
+from gridmodel.errors import NotFound, Refused
+from gridmodel.site import Site
+from gridmodel.text import did_you_mean
+from jobmanager.identity.certificates import when
+from jobmanager.store import drains
+from jobmanager.store.drains import Drain
+
+
+def listed(home: Path) -> list[Drain]:
+    return read_store(home, drains.all_drains)
+
+
+def begin(home: Path, site: Site, drain: Drain) -> None:
+    # A back end with no virtual queues takes the name of any of its batch queues.
+    if drain.queue and drain.queue not in site.queues and all(map(site.queues_of, site.backends)):
+        raise Refused(
+            f"there is no queue {drain.queue!r}",
+            cause=Cause.UNKNOWN_QUEUE,
+            remedy=did_you_mean(drain.queue, site.queues)
+            or f"choose one of {', '.join(site.queues)}",
+        )
+    with changing_store(home) as connection:
+        drains.begin(connection, drain)
+
+
+def end(home: Path, vo: str, queue: str) -> Drain:
+    in_force = listed(home)
+    for drain in in_force:
+        if (drain.vo, drain.queue) == (vo, queue):
+            with changing_store(home) as connection:
+                drains.end(connection, vo, queue)
+            return drain
+    others = "; ".join(f"`{undoing(drain)}`" for drain in in_force)
+    raise NotFound(
+        f"there is no drain of {Drain(vo, queue, 0, '').subject}",
+        remedy=others and f"those that there are end with {others}",
+    )
+
+
+def described(drain: Drain) -> str:
+    tense = "has taken no jobs since" if drain.since <= time.time() else "will take no jobs from"
+    return f"{drain.subject} {tense} {when(drain.since)}{drain.reason and ': '}{drain.reason}"
+
+
+def undoing(drain: Drain) -> str:
+    options = (drain.queue and f"--queue {drain.queue}", drain.vo and f"--vo {drain.vo}")
+    return " ".join(["gridce undrain", *filter(None, options)])

@@ -1,0 +1,46 @@
+"""Asking the service in a home how it is."""
+
+import json
+import os
+import socket
+from contextlib import closing
+from http.client import HTTPConnection, HTTPException
+from pathlib import Path
+
+from gridce.homes import SOCKET
+from gridmodel.errors import TryLater
+
+ANSWER_SECONDS = 10
+
+
+def is_served(home: Path) -> bool:
+    """Whether a service listens there, even one that hangs."""
+    with socket.socket(socket.AF_UNIX) as line:
+        return _connect(line, home)
+
+
+def service_faults(home: Path) -> list[str] | None:
+    """What its health route lists, or None if no service runs."""
+    with closing(HTTPConnection("localhost")) as connection:
+        connection.sock = socket.socket(socket.AF_UNIX)
+        try:
+            if not _connect(connection.sock, home):
+                return None
+            connection.request("GET", "/healthz")
+            return list(json.load(connection.getresponse())["faults"])
+        except (OSError, HTTPException, ValueError, KeyError) as error:
+            raise TryLater(f"it runs, and does not answer on {home / SOCKET}: {error}") from None
+
+
+def _connect(line: socket.socket, home: Path) -> bool:
+    line.settimeout(ANSWER_SECONDS)
+    try:
+        # A socket's name is limited to about 100 bytes, and a home's is not.
+        directory = os.open(home, os.O_PATH)
+        try:
+            line.connect(f"/proc/self/fd/{directory}/{SOCKET}")
+        finally:
+            os.close(directory)
+    except (FileNotFoundError, ConnectionRefusedError):
+        return False
+    return True

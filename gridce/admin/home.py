@@ -1,0 +1,52 @@
+"""Who may look after a home, and its job store outside the service."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+from typing import TypeVar
+
+from sqlalchemy import Connection
+
+from gridce.homes import SYSTEM_HOME, default_home
+from gridhost.database import Database
+from gridmodel.caller import NotAllowed
+from jobmanager.store.tables import SCHEMA
+
+Result = TypeVar("Result")
+
+
+def require_admin(home: Path) -> None:
+    if home == default_home() and not home.exists() and SYSTEM_HOME.exists():
+        # Or a drain would be stored in a new home, and seem to have worked.
+        raise NotAllowed(
+            f"this host's CE is in {SYSTEM_HOME}",
+            remedy=f"run this as root, or as the service's account with --home {SYSTEM_HOME}",
+        )
+    if home.exists() and os.geteuid() not in (0, home.stat().st_uid):
+        raise NotAllowed(f"only {_admins(home)} may look after the CE in {home}")
+
+
+def has_store(home: Path) -> bool:
+    return (home / "jobs.db").exists()
+
+
+def read_store(home: Path, query: Callable[[Connection], list[Result]]) -> list[Result]:
+    """A home with no store has nothing to list, and is left as it is."""
+    if not has_store(home):
+        return []
+    with closing(Database(home / "jobs.db", SCHEMA)) as store, store.reading() as connection:
+        return query(connection)
+
+
+@contextmanager
+def changing_store(home: Path) -> Iterator[Connection]:
+    with closing(Database(home / "jobs.db", SCHEMA)) as store, store.writing() as connection:
+        yield connection
+
+
+def _admins(home: Path) -> str:
+    with suppress(KeyError):
+        if home.owner() != "root":
+            return f"root and {home.owner()}"
+    return "root"

@@ -1,0 +1,31 @@
+"""The jobs that an id may stand for."""
+
+import re
+
+from sqlalchemy import ColumnElement, Connection, or_
+
+from jobmanager.doors.gram import records
+from jobmanager.doors.gram.contact import Contact
+from jobmanager.store import reads
+from jobmanager.store.job import Job
+from jobmanager.store.tables import jobs
+
+# What may follow the number in a batch id: a server's name, or a task's index.
+_BATCH_ID_GOES_ON = "._["
+
+
+def jobs_known_as(connection: Connection, name: str) -> list[Job]:
+    """The job with that id first, and then the newest first."""
+    if contact := Contact.parse(name):
+        known = records.find_job(connection, contact)
+        return reads.with_ids(connection, [known.job_id] if known else [])
+    own = reads.with_ids(connection, [int(name)] if re.fullmatch(r"[0-9]{1,10}", name) else [])
+    rows = connection.execute(reads.JOBS.where(_in_batch_system(name)).order_by(jobs.c.id.desc()))
+    return own + [job for job in map(Job.from_row, rows) if job not in own]
+
+
+def _in_batch_system(name: str) -> ColumnElement[bool]:
+    longer = (
+        jobs.c.batch_id.startswith(name + each, autoescape=True) for each in _BATCH_ID_GOES_ON
+    )
+    return or_(jobs.c.tag == name, jobs.c.batch_id == name, *longer)

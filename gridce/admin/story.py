@@ -1,0 +1,81 @@
+"""All that the home knows of one job, as plain values."""
+
+import os
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from sqlalchemy import Connection
+
+from gridce.admin.home import read_store
+from gridce.admin.masking import masked, masked_spec, masked_wrapper
+from gridce.admin.usage import usage_of
+from gridhost.access import OwnFiles
+from gridhost.accounts import acting_as, named_account
+from gridmodel.errors import BadConfiguration
+from gridmodel.jobspec import JobSpec
+from gridmodel.layout import Layout
+from jobmanager.doors.rest.bodies import JobView
+from jobmanager.sandbox.sandbox import Sandbox
+from jobmanager.store import reads
+from jobmanager.store.job import Job
+
+LONGEST_FILE = 2**20
+
+
+class _Stored(NamedTuple):
+    spec: JobSpec
+    history: list[dict[str, object]]
+    commands: list[dict[str, object]]
+
+
+def story_of(home: Path, job: Job) -> dict[str, Any]:
+    [stored] = read_store(home, lambda connection: [_stored(connection, job.id)])
+    path = Layout(home).sandbox(job.id, job.sandbox_suffix)
+    sandbox = Sandbox(path, job.account, OwnFiles())
+    wrapper, why_not = _read(job, sandbox, "wrapper.sh")
+    log, _ = _read(job, sandbox, "wrapper.log")
+    return {
+        **JobView.of(job).model_dump(mode="json"),
+        "reason": masked(job.reason),
+        "tag": job.tag,
+        "proxy_expires": job.proxy_expires,
+        "sandbox": None if job.purged else str(path),
+        "spec": masked_spec(stored.spec),
+        "history": stored.history,
+        "commands": stored.commands,
+        "usage": usage_of(home, job),
+        "wrapper": wrapper and masked_wrapper(wrapper, stored.spec),
+        "why_no_wrapper": why_not,
+        "wrapper_log": log and masked(log),
+    }
+
+
+def _stored(connection: Connection, job_id: int) -> _Stored:
+    events, commands = reads.events(connection, job_id), reads.commands_of(connection, job_id)
+    return _Stored(
+        reads.spec_of(connection, job_id),
+        [
+            {"time": each.time, "state": each.state, "reason": masked(each.reason)}
+            for each in events
+        ],
+        [{"time": time, "line": masked(line)} for time, line in commands],
+    )
+
+
+def _read(job: Job, sandbox: Sandbox, name: str) -> tuple[str | None, str | None]:
+    """A file of the sandbox, or why it cannot be shown."""
+    if job.purged:
+        return None, "the job's files have been removed"
+    try:
+        # The job chooses what its files are, so root must not open them as root.
+        rights = acting_as(named_account(job.account)) if os.geteuid() == 0 else nullcontext()
+        with rights, sandbox.open(name) as file:
+            return file.read(LONGEST_FILE).decode(errors="replace"), None
+    except FileNotFoundError:
+        return None, "it is no longer in the sandbox" if job.batch_id else "none has been written"
+    except OSError as error:
+        hint = "" if os.geteuid() == 0 else "; run this as root"
+        return None, f"it cannot be read: {error.strerror}{hint}"
+    except BadConfiguration as error:
+        return None, str(error)

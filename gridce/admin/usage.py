@@ -1,0 +1,39 @@
+"""What the accounting store holds of one job."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import or_, select
+
+from accounting.store.database import open_store
+from accounting.store.tables import all_runs, cpu_seconds, grid_records, runs
+from jobmanager.store.job import Job
+
+_RUNS = select(
+    runs.c.host,
+    runs.c.queue,
+    runs.c.started.label("start"),
+    runs.c.ended.label("end"),
+    runs.c.wall_seconds,
+    cpu_seconds.label("cpu_seconds"),
+    runs.c.processors,
+    grid_records.c.vo,
+    runs.c.message.is_not(None).label("published"),
+).select_from(all_runs)
+
+
+def usage_of(home: Path, job: Job) -> list[dict[str, Any]]:
+    """Its runs, of which a job that was requeued has several."""
+    if not (job.batch_id and (home / "accounting.db").exists()):
+        return []
+    # Logs spell the rest of an id in their own ways, and the index needs only its start.
+    number = re.split(r"[._\[]", job.batch_id)[0]
+    query = _RUNS.where(
+        runs.c.batch_id.between(number, f"{number}~"),
+        or_(runs.c.name == job.tag, grid_records.c.grid_id == str(job.id)),
+    )
+    if job.batch_task:
+        query = query.where(or_(runs.c.task == job.batch_task, runs.c.batch_id == job.batch_id))
+    with open_store(home) as store, store.reading() as connection:
+        return [dict(row) for row in connection.execute(query.order_by(runs.c.ended)).mappings()]

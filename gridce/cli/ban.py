@@ -1,0 +1,85 @@
+"""`gridce ban` and `gridce unban`."""
+
+import time
+
+import click
+
+from gridce.admin.banning import all_bans, bans_covering, cancel_jobs
+from gridce.admin.health import is_served
+from gridce.admin.home import require_admin
+from gridce.cli.listing import print_json_array, print_table
+from gridce.cli.options import json_option, pass_installation
+from gridce.homes import BANS
+from gridce.installation import Installation
+from gridhost.files import make_directory
+from gridmodel.errors import Conflict, NotFound
+from gridmodel.text import printable
+from jobmanager.identity.bans import add_ban, remove_ban
+from jobmanager.identity.people import check_person
+
+# The service looks at the list every two seconds.
+NOTICED_SECONDS = 3
+
+
+@click.command()
+@click.argument("who", required=False)
+@click.option("--reason", default="", help="Why, for other admins. The person is not told.")
+@click.option("--cancel", is_flag=True, help="Also cancel their unfinished jobs.")
+@click.option("--list", "listing", is_flag=True, help="Show who is banned.")
+@json_option
+@pass_installation
+def ban(
+    installation: Installation,
+    who: str | None,
+    reason: str,
+    cancel: bool,
+    listing: bool,
+    as_json: bool,
+) -> None:
+    """Refuse every request of WHO: a DN, an FQAN, token:ISSUER,SUBJECT or local:UID.
+
+    DNs and FQANs may have wildcards.
+    """
+    home = installation.home
+    require_admin(home)
+    if listing and not (who or reason or cancel):
+        bans = list(all_bans(home, installation.site))
+        if as_json:
+            print_json_array(each._asdict() for each in bans)
+        else:
+            print_table(["who", "reason", "file"], bans)
+        return
+    if listing or as_json or not who:
+        raise click.UsageError("give either WHO, or --list and perhaps --json")
+    check_person(who := who.strip())
+    is_new = add_ban(make_directory(home) / BANS, who, reason)
+    click.echo(f"{who} is banned" if is_new else f"{who} was already banned")
+    if cancel:
+        _cancel(installation, who)
+
+
+@click.command()
+@click.argument("who")
+@pass_installation
+def unban(installation: Installation, who: str) -> None:
+    """Lift the ban of WHO, as `gridce ban --list` shows it."""
+    home = installation.home
+    require_admin(home)
+    check_person(who := who.strip())
+    lifted = (home / BANS).exists() and remove_ban(home / BANS, who)
+    for other in bans_covering(home, installation.site, who):
+        raise Conflict(f"{who} is still banned, since {other.file} lists {other.who}")
+    if not lifted:
+        raise NotFound(f"{who} is not banned", remedy="see `gridce ban --list`")
+    click.echo(printable(f"{who} is no longer banned"))
+
+
+def _cancel(installation: Installation, who: str) -> None:
+    home = installation.home
+    ids = cancel_jobs(home, who)
+    if served := is_served(home):
+        # Until then, they can still submit.
+        time.sleep(NOTICED_SECONDS)
+        ids += cancel_jobs(home, who)
+    later = " once the service runs" if ids and not served else ""
+    click.echo(f"{len(ids)} unfinished job{'' if len(ids) == 1 else 's'} will be cancelled{later}")

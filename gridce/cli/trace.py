@@ -1,0 +1,87 @@
+"""`gridce trace`."""
+
+import json
+from collections.abc import Iterable
+from typing import Any
+
+import click
+
+from gridce.admin.home import read_store, require_admin
+from gridce.admin.lookup import jobs_known_as
+from gridce.admin.story import story_of
+from gridce.cli.main import complain
+from gridce.cli.options import json_option, pass_installation
+from gridce.installation import Installation
+from gridmodel.errors import NotFound
+from gridmodel.text import printable
+from jobmanager.identity.certificates import when
+from jobmanager.store.job import Job
+
+_OTHERS_NAMED = 10
+_SECTIONS = {
+    "Job": ("id", "name", "array_id", "task", "state", "reason", "request", "exit_code", "signal"),
+    "Who": ("owner", "dn", "vo", "fqans", "account", "proxy_expires"),
+    "Where": ("backend", "queue", "tag", "batch_id", "host", "sandbox"),
+}
+_TIMES = ("proxy_expires", "start", "end")
+
+
+@click.command()
+@click.argument("name", metavar="ID")
+@json_option
+@pass_installation
+def trace(installation: Installation, name: str, as_json: bool) -> None:
+    """Tell one job's whole story. ID is its id, its batch id, its tag or its GRAM contact."""
+    home, name = installation.home, printable(name.strip())
+    require_admin(home)
+    jobs = read_store(home, lambda connection: jobs_known_as(connection, name))
+    if not jobs:
+        raise NotFound(f"no job in {home} has the id, batch id, tag or contact {name!r}")
+    story = story_of(home, jobs[0]) | {"also_fits": [job.id for job in jobs[1:]]}
+    if as_json:
+        click.echo(json.dumps(story, indent=2))
+    else:
+        _print_story(story)
+    if jobs[1:]:
+        complain(f"this is job {jobs[0].id}; {name} also fits {_named(jobs[1:])}")
+
+
+def _named(others: list[Job]) -> str:
+    names = ", ".join(f"job {job.id} (batch id {job.batch_id})" for job in others[:_OTHERS_NAMED])
+    return names + (f" and {len(others) - _OTHERS_NAMED} more" if others[_OTHERS_NAMED:] else "")
+
+
+def _print_story(story: dict[str, Any]) -> None:
+    for title, keys in _SECTIONS.items():
+        _print_section(title, _pairs({key: story[key] for key in keys}))
+    _print_section("Request", _pairs(story["spec"]))
+    _print_section("History", _timeline(story))
+    usage = [line for run in story["usage"] for line in _pairs(run)]
+    _print_section("Usage", usage or ["not accounted; `gridce account ingest` reads the logs"])
+    if story["wrapper_log"]:
+        _print_section("The wrapper said", story["wrapper_log"].splitlines())
+    _print_section("Wrapper", (story["wrapper"] or story["why_no_wrapper"] or "").splitlines())
+
+
+def _print_section(title: str, lines: Iterable[str]) -> None:
+    click.echo("\n  ".join([title, *map(printable, lines)]) + "\n")
+
+
+def _pairs(values: dict[str, Any]) -> list[str]:
+    given = {key: value for key, value in values.items() if value not in (None, "", [])}
+    return [f"{key:<15} {_shown(key, value)}" for key, value in given.items()]
+
+
+def _shown(key: str, value: Any) -> str:
+    if key in _TIMES:
+        return when(value)
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def _timeline(story: dict[str, Any]) -> list[str]:
+    states = [
+        (each["time"], f"{each['state']}{each['reason'] and ': '}{each['reason']}")
+        for each in story["history"]
+    ]
+    commands = [(each["time"], f"$ {each['line']}") for each in story["commands"]]
+    return [f"{when(time)}  {what}" for time, what in sorted(states + commands, key=lambda x: x[0])]
