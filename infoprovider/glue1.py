@@ -1,100 +1,213 @@
-"""Queue states as GLUE 1.3 entries."""
+"""A CE's entries in GLUE 1.3."""
 
-from importlib.metadata import version
+from collections.abc import Iterator
 
 from gridmodel.cluster import BatchState
 from gridmodel.site import GATEKEEPER_PORT, Site
-from infoprovider.queues import Queue
-from infoprovider.state import QueueState
-from templates.ldif import Entry, Value, child_dn
+from gridmodel.site.queues import VOSettings
+from infoprovider import entries
+from infoprovider.entries import Publication, prefixed
+from infoprovider.state import BackendState, Figures, QueueState
+from infoprovider.tally import Tally
+from infoprovider.views import Party, access_rules
+from templates.ldif import Attributes, Entry, Value, child_dn
 
-BASE = "mds-vo-name=resource,o=grid"
-BDII_PORT = 2170
+ROOT = "o=grid"
+BASE = f"mds-vo-name=resource,{ROOT}"
 
-# GLUE has words for neither, so these numbers are the custom.
-UNLIMITED = 2147483647
-UNKNOWN_LIMIT = 999999999
-
-_CE_CLASSES = [
-    "GlueCETop",
-    "GlueCE",
-    "GlueCEAccessControlBase",
-    "GlueCEInfo",
-    "GlueCEPolicy",
-    "GlueCEState",
-    "GlueInformationService",
-    "GlueKey",
-    "GlueSchemaVersion",
-]
+_LRMS_TYPES = {"htcondor": "condor"}
+_CE_PARTS = "CEAccessControlBase CEInfo CEPolicy CEState"
+_HOST_PARTS = (
+    "HostApplicationSoftware HostArchitecture HostBenchmark HostMainMemory HostNetworkAdapter"
+    " HostOperatingSystem HostProcessor"
+)
 
 
-def ce_entry(site: Site, lrms: str, state: QueueState) -> Entry:
-    name = _ascii(state.queue.name)
-    ce_id = site.ce_id(lrms, name)
-    return Entry(
-        child_dn(BASE, "GlueCEUniqueID", ce_id),
-        {
-            "objectClass": _CE_CLASSES,
-            "GlueCEUniqueID": ce_id,
-            "GlueCEName": name,
-            "GlueCEHostingCluster": site.host,
-            "GlueCEImplementationName": "gridce",
-            "GlueCEImplementationVersion": version("gridce"),
-            "GlueCEAccessControlBaseRule": f"VO:{site.local_vo}",
-            "GlueCEInfoHostName": site.host,
-            "GlueCEInfoGatekeeperPort": GATEKEEPER_PORT,
-            "GlueCEInfoJobManager": lrms,
-            "GlueCEInfoContactString": site.contact(lrms),
-            "GlueCEInfoLRMSType": lrms,
-            "GlueCEInfoTotalCPUs": state.queue.total_slots,
-            **_state_attributes(state),
-            **_policy_attributes(state.queue),
-            "GlueForeignKey": f"GlueClusterUniqueID={site.host}",
-            "GlueInformationServiceURL": f"ldap://{site.host}:{BDII_PORT}/{BASE}",
-            "GlueSchemaVersionMajor": 1,
-            "GlueSchemaVersionMinor": 3,
-        },
+def glue1_entries(publication: Publication) -> Iterator[Entry]:
+    """Parents come before their children."""
+    site = publication.site
+    cluster = _cluster(publication)
+    yield cluster
+    for backend in publication.backends:
+        yield _subcluster(publication, backend, cluster.dn)
+        yield _service(publication, backend)
+        for queue in backend.queues:
+            ce_id = _ce_id(site, backend, queue)
+            ce = _ce(publication, backend, queue, ce_id)
+            yield ce
+            yield from (_view(site, queue, view, ce_id, ce.dn) for view in queue.views)
+            yield from _storage_bindings(site, ce_id)
+
+
+def dynamic_attributes(figures: Figures) -> dict[str, Value]:
+    """Those of a GlueCE or a GlueVOView."""
+    load = figures.load
+    tally, slots, free, *_ = load or (Tally(), 0, 0)
+    running, total = tally[BatchState.RUNNING].jobs, tally.of().jobs
+    estimated, worst = entries.waits(figures)
+    state: Attributes = {
+        "Status": figures.status.capitalize(),
+        "RunningJobs": running,
+        # In 1.3 every job that is not running is waiting.
+        "WaitingJobs": total - running if load else entries.UNKNOWN_COUNT,
+        "TotalJobs": total,
+        "FreeJobSlots": free,
+        "FreeCPUs": free,
+        "EstimatedResponseTime": estimated,
+        "WorstResponseTime": worst,
+    }
+    policy: Attributes = {
+        "MaxWallClockTime": _minutes(figures, figures.wall.lowest),
+        "MaxObtainableWallClockTime": _minutes(figures, figures.wall.highest),
+        "MaxCPUTime": _minutes(figures, figures.cpu.lowest),
+        "MaxObtainableCPUTime": _minutes(figures, figures.cpu.highest),
+        "AssignedJobSlots": slots,
+        **entries.job_limits(figures),
+    }
+    return {
+        "GlueCEInfoTotalCPUs": slots,
+        **prefixed("GlueCEState", state),
+        **prefixed("GlueCEPolicy", policy),
+    }
+
+
+def _ce_id(site: Site, backend: BackendState, queue: QueueState) -> str:
+    return site.ce_id(backend.lrms, entries.identifier(queue.name))
+
+
+def _ce(publication: Publication, backend: BackendState, queue: QueueState, ce_id: str) -> Entry:
+    site = publication.site
+    storage = site.info.storage_elements
+    described: Attributes = {
+        "Name": queue.name,
+        "HostingCluster": site.host,
+        "ImplementationName": "gridce",
+        "ImplementationVersion": publication.version,
+        "Capability": [f"CPUScalingReferenceSI00={publication.si00}", *site.info.capabilities],
+        "AccessControlBaseRule": [party.rule for party in queue.admitted],
+        "InfoHostName": site.host,
+        "InfoGatekeeperPort": site.service.gram_port or GATEKEEPER_PORT,
+        "InfoJobManager": backend.lrms,
+        "InfoContactString": site.contact(backend.lrms),
+        "InfoLRMSType": _LRMS_TYPES.get(backend.lrms, backend.lrms),
+        "InfoLRMSVersion": site.info.batch_version,
+        "InfoDefaultSE": storage[0].host if storage else None,
+    }
+    attributes: Attributes = {
+        **prefixed("GlueCE", described),
+        **dynamic_attributes(queue.figures),
+        "GlueForeignKey": f"GlueClusterUniqueID={site.host}",
+        "GlueInformationServiceURL": f"ldap://{site.host}:2170/{BASE}",
+    }
+    classes = f"CETop CE {_CE_PARTS} InformationService Key"
+    return _entry(BASE, "GlueCEUniqueID", ce_id, classes, attributes)
+
+
+def _view(site: Site, queue: QueueState, view: Party, ce_id: str, ce_dn: str) -> Entry:
+    vo = site.vos.get(view.vo) or VOSettings()
+    attributes: Attributes = {
+        "GlueCEAccessControlBaseRule": access_rules(view, list(queue.views)),
+        "GlueCEInfoDefaultSE": vo.default_storage_element,
+        "GlueCEInfoApplicationDir": str(vo.software_directory) if vo.software_directory else None,
+        **dynamic_attributes(queue.views[view]),
+        "GlueChunkKey": f"GlueCEUniqueID={ce_id}",
+    }
+    classes = f"CETop VOView {_CE_PARTS} Key"
+    return _entry(ce_dn, "GlueVOViewLocalID", entries.view_id(view), classes, attributes)
+
+
+def _cluster(publication: Publication) -> Entry:
+    site = publication.site
+    ids = [_ce_id(site, each, queue) for each in publication.backends for queue in each.queues]
+    links = [f"GlueSiteUniqueID={site.name}", *(f"GlueCEUniqueID={each}" for each in ids)]
+    attributes = {"GlueClusterName": site.host, "GlueClusterService": ids, "GlueForeignKey": links}
+    classes = "ClusterTop Cluster InformationService Key"
+    return _entry(BASE, "GlueClusterUniqueID", site.host, classes, attributes)
+
+
+def _subcluster(publication: Publication, backend: BackendState, cluster_dn: str) -> Entry:
+    site, name = publication.site, publication.workers_id(backend)
+    hardware = site.info.hardware
+    physical, logical = publication.cpus(backend)
+    host: Attributes = {
+        "ApplicationSoftwareRunTimeEnvironment": publication.software_tags,
+        "ArchitecturePlatformType": hardware.platform,
+        "ArchitectureSMPSize": publication.cores_per_host(backend),
+        "BenchmarkSI00": publication.si00,
+        "BenchmarkSF00": 0,
+        "MainMemoryRAMSize": entries.megabytes(hardware.memory),
+        "MainMemoryVirtualSize": entries.megabytes(hardware.virtual_memory or hardware.memory),
+        "NetworkAdapterInboundIP": entries.boolean(hardware.inbound_network),
+        "NetworkAdapterOutboundIP": entries.boolean(hardware.outbound_network),
+        "OperatingSystemName": hardware.os_name,
+        "OperatingSystemRelease": hardware.os_release,
+        "OperatingSystemVersion": hardware.os_version,
+        "ProcessorVendor": hardware.cpu_vendor,
+        "ProcessorModel": hardware.cpu_model,
+        "ProcessorClockSpeed": hardware.cpu_mhz,
+        "ProcessorOtherDescription": ",".join(_processor_notes(site)) or None,
+    }
+    attributes: Attributes = {
+        "GlueSubClusterName": name,
+        "GlueSubClusterPhysicalCPUs": physical,
+        "GlueSubClusterLogicalCPUs": logical,
+        **prefixed("GlueHost", host),
+        "GlueChunkKey": f"GlueClusterUniqueID={site.host}",
+    }
+    classes = f"ClusterTop SubCluster {_HOST_PARTS} InformationService Key"
+    return _entry(cluster_dn, "GlueSubClusterUniqueID", name, classes, attributes)
+
+
+def _processor_notes(site: Site) -> Iterator[str]:
+    if cores := site.info.hardware.cores_per_cpu:
+        yield f"Cores={cores}"
+    benchmark = site.accounting.benchmark
+    if benchmark and benchmark.type != "Si2k":
+        yield f"Benchmark={benchmark.value}-{benchmark.type.replace('HEPSPEC', 'HEP-SPEC06')}"
+
+
+def _service(publication: Publication, backend: BackendState) -> Entry:
+    site = publication.site
+    described: Attributes = {
+        "Name": f"{site.name}-gram",
+        "Type": "org.edg.gatekeeper",
+        "Version": publication.version,
+        "Endpoint": f"httpg://{site.contact(backend.lrms)}",
+        "Status": "OK" if backend.known else "Unknown",
+        "AccessControlBaseRule": [party.rule for party in entries.admitted_by(backend)],
+    }
+    attributes: Attributes = {
+        **prefixed("GlueService", described),
+        "GlueForeignKey": f"GlueSiteUniqueID={site.name}",
+    }
+    name = f"{publication.workers_id(backend)}_gram"
+    return _entry(BASE, "GlueServiceUniqueID", name, "Top Service Key", attributes)
+
+
+def _storage_bindings(site: Site, ce_id: str) -> Iterator[Entry]:
+    storage = {each.host.lower(): each for each in site.info.storage_elements}
+    if not storage:
+        return
+    members = {"GlueCESEBindGroupSEUniqueID": list(storage)}
+    group = _entry(BASE, "GlueCESEBindGroupCEUniqueID", ce_id, "GeneralTop CESEBindGroup", members)
+    yield group
+    for rank, (host, each) in enumerate(storage.items(), 1):
+        binding: Attributes = {
+            "GlueCESEBindCEUniqueID": ce_id,
+            "GlueCESEBindCEAccesspoint": str(each.mount_point) if each.mount_point else None,
+            "GlueCESEBindWeight": len(storage) - rank,
+        }
+        yield _entry(group.dn, "GlueCESEBindSEUniqueID", host, "GeneralTop CESEBind", binding)
+
+
+def _entry(parent: str, key: str, name: str, classes: str, attributes: Attributes) -> Entry:
+    return entries.entry(
+        child_dn(parent, key, name),
+        [f"Glue{each}" for each in (*classes.split(), "SchemaVersion")],
+        {key: name, **attributes, "GlueSchemaVersionMajor": 1, "GlueSchemaVersionMinor": 3},
     )
 
 
-def _state_attributes(state: QueueState) -> dict[str, Value]:
-    running, total = state.tally.jobs[BatchState.RUNNING], state.tally.jobs.total()
-    return {
-        "GlueCEStateStatus": state.status.capitalize(),
-        "GlueCEStateRunningJobs": running,
-        # In 1.3 every job that is not running is waiting.
-        "GlueCEStateWaitingJobs": total - running,
-        "GlueCEStateTotalJobs": total,
-        "GlueCEStateFreeJobSlots": state.queue.free_slots,
-        "GlueCEStateFreeCPUs": state.queue.free_slots,
-        "GlueCEStateEstimatedResponseTime": _int32(state.response.estimated),
-        "GlueCEStateWorstResponseTime": _int32(state.response.worst),
-    }
-
-
-def _policy_attributes(queue: Queue) -> dict[str, Value]:
-    return {
-        "GlueCEPolicyMaxWallClockTime": _minutes(queue.wall.lowest),
-        "GlueCEPolicyMaxObtainableWallClockTime": _minutes(queue.wall.highest),
-        "GlueCEPolicyMaxCPUTime": _minutes(queue.cpu.lowest),
-        "GlueCEPolicyMaxObtainableCPUTime": _minutes(queue.cpu.highest),
-        "GlueCEPolicyAssignedJobSlots": queue.total_slots,
-        "GlueCEPolicyMaxRunningJobs": UNKNOWN_LIMIT,
-        "GlueCEPolicyMaxWaitingJobs": UNKNOWN_LIMIT,
-        "GlueCEPolicyMaxTotalJobs": UNKNOWN_LIMIT,
-        "GlueCEPolicyMaxSlotsPerJob": UNKNOWN_LIMIT,
-    }
-
-
-def _minutes(seconds: int | None) -> int:
+def _minutes(figures: Figures, seconds: int | None) -> int:
     """Rounded down, so as to promise no more than a job gets, but not to 0, which reads as none."""
-    return _int32(None if seconds is None else max(seconds // 60, 1))
-
-
-def _int32(number: int | None) -> int:
-    return UNLIMITED if number is None else min(number, UNLIMITED)
-
-
-def _ascii(text: str) -> str:
-    """slapd drops a whole 1.3 entry for one character that is not ASCII."""
-    return text.encode("ascii", "backslashreplace").decode()
+    return entries.limit(figures, None if seconds is None else max(seconds // 60, 1))

@@ -1,65 +1,125 @@
-"""What a published queue offers, and which queue each job is counted in."""
+"""What each published queue offers: its hosts' slots, and its limits."""
 
+import math
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from gridmodel.cluster import ClusterJob, ClusterSnapshot, QueueInstance
+from gridmodel.cluster import ClusterSnapshot, QueueInstance, Slots
+from gridmodel.site.queues import QueueSettings
+from infoprovider.resources import jobs_served
 
 
 class Limit(NamedTuple):
-    """A time limit in seconds, which may differ between hosts. None is no limit."""
+    """A limit, which may differ between hosts. None is no limit."""
 
-    lowest: int | None
-    highest: int | None
+    lowest: int | None = None
+    highest: int | None = None
 
-    def allows(self, seconds: int | None) -> bool:
-        return seconds is None or self.highest is None or seconds <= self.highest
+    def at_most(self, most: float | None) -> "Limit":
+        if most is None:
+            return self
+        return Limit(*(min(each or math.ceil(most), math.ceil(most)) for each in self))
 
 
 class Queue(NamedTuple):
     name: str
-    draining: bool
-    total_slots: int
-    free_slots: int
-    wall: Limit
-    cpu: Limit
+    settings: QueueSettings
+    # Those that it covers, of the batch queues that exist.
+    batch_queues: tuple[str, ...] = ()
+    # Whether any host, in service or not, could run its jobs.
+    has_hosts: bool = False
+    draining: bool = False
+    total_slots: int = 0
+    free_slots: int = 0
+    # In seconds, and in bytes.
+    wall: Limit = Limit()
+    cpu: Limit = Limit()
+    memory: Limit = Limit()
 
 
-def published_queues(snapshot: ClusterSnapshot) -> list[Queue]:
-    """One for each batch queue, in the batch system's order."""
+def published_queues(
+    snapshot: ClusterSnapshot, virtual: Mapping[str, QueueSettings]
+) -> list[Queue]:
+    """The virtual queues or, with none, each batch queue in the batch system's order."""
     members: defaultdict[str, list[QueueInstance]] = defaultdict(list)
     for instance in snapshot.instances:
         members[instance.queue].append(instance)
-    return [_queue(name, instances, snapshot.free_slots) for name, instances in members.items()]
+    virtual = virtual or {name: _standing_for(name) for name in members}
+    return [_queue(name, settings, members, snapshot) for name, settings in virtual.items()]
 
 
-def queue_of(job: ClusterJob, queues: Sequence[Queue]) -> Queue:
-    """Of the queues that a job names, or else of all, the first where it is likeliest to run."""
-    named = [queue for queue in queues if queue.name in job.queues]
-    if len(named) == 1:
-        return named[0]
-    return max(named or queues, key=lambda queue: (_fits(job, queue), queue.total_slots > 0))
+def slots_of(instances: Iterable[QueueInstance], snapshot: ClusterSnapshot) -> Slots:
+    """The slots of some instances, counting once those that queues share on a host."""
+    by_host: defaultdict[str, list[QueueInstance]] = defaultdict(list)
+    for instance in instances:
+        by_host[instance.host].append(instance)
+    total = free = 0
+    for host, its in by_host.items():
+        totals, frees = [each.total_slots for each in its], [each.free_slots for each in its]
+        limit = snapshot.hosts.get(host)
+        total += min(sum(totals), limit.total) if limit else max(totals)
+        free += min(sum(frees), limit.free) if limit else max(frees)
+    return Slots(total, free if snapshot.free_slots is None else min(free, snapshot.free_slots))
 
 
-def _fits(job: ClusterJob, queue: Queue) -> bool:
-    return queue.wall.allows(job.wall_seconds) and queue.cpu.allows(job.cpu_seconds)
+def _standing_for(batch_queue: str) -> QueueSettings:
+    # The batch system may allow a name that the configuration would not.
+    return QueueSettings().model_copy(update={"batch_queues": (batch_queue,)})
 
 
-def _queue(name: str, instances: Sequence[QueueInstance], free_in_cluster: int | None) -> Queue:
-    usable = [each for each in instances if each.usable]
-    free = sum(each.free_slots for each in usable)
+def _queue(
+    name: str,
+    settings: QueueSettings,
+    members: Mapping[str, list[QueueInstance]],
+    snapshot: ClusterSnapshot,
+) -> Queue:
+    named = [each for asked in settings.batch_queues or members for each in _named(asked, members)]
+    distinct = {(each.queue, each.host): each for each in named}.values()
+    serving = [served for each in distinct if (served := _serving(each, settings))]
+    usable = [each for each in serving if each.usable]
+    shown = usable or serving
     return Queue(
         name,
-        draining=not usable and any(each.draining for each in instances),
-        total_slots=sum(each.total_slots for each in usable),
-        free_slots=free if free_in_cluster is None else min(free, free_in_cluster),
-        wall=_limit(each.wall_seconds for each in usable or instances),
-        cpu=_limit(each.cpu_seconds for each in usable or instances),
+        settings,
+        tuple(dict.fromkeys(each.queue for each in named)),
+        bool(serving),
+        not usable and any(each.draining for each in serving),
+        *slots_of(usable, snapshot),
+        wall=_limit(each.wall_seconds for each in shown).at_most(settings.max_wall_time),
+        cpu=_limit(each.cpu_seconds for each in shown).at_most(settings.max_cpu_time),
+        memory=_limit(each.memory_bytes for each in shown).at_most(settings.max_memory),
     )
+
+
+def _named(asked: str, members: Mapping[str, list[QueueInstance]]) -> Sequence[QueueInstance]:
+    """After an `@` comes a host, or else a host group or a server, which narrows nothing here."""
+    queue, _, host = asked.partition("@")
+    instances = members.get(asked) or members.get(queue, [])
+    on_host = [each for each in instances if host and f"{each.host}.".startswith(f"{host}.")]
+    return on_host or instances
+
+
+def _serving(instance: QueueInstance, settings: QueueSettings) -> QueueInstance | None:
+    """The instance, with the free slots that this queue's jobs can use, if it can run them."""
+    limits = (
+        (instance.wall_seconds, settings.max_wall_time),
+        (instance.cpu_seconds, settings.max_cpu_time),
+        (instance.memory_bytes, settings.max_memory),
+    )
+    if any(allowed and asked and allowed < asked for allowed, asked in limits):
+        return None
+    if instance.offers is None or not settings.resources:
+        return instance
+    free: float = instance.free_slots
+    for name, required in settings.resources.items():
+        if (jobs := jobs_served(instance.offers.get(name), required)) is None:
+            return None
+        free = min(free, jobs)
+    return instance._replace(free_slots=int(free))
 
 
 def _limit(on_each_host: Iterable[int | None]) -> Limit:
     limits = set(on_each_host)
-    finite = [seconds for seconds in limits if seconds is not None]
-    return Limit(min(finite, default=None), None if None in limits else max(finite))
+    finite = [each for each in limits if each is not None]
+    return Limit(min(finite, default=None), None if None in limits else max(finite, default=None))

@@ -18,20 +18,25 @@ class ResponseTimes(NamedTuple):
     worst: int | None
 
 
+AT_ONCE = ResponseTimes(0, 0)
+NEVER = ResponseTimes(None, None)
+
+
 def response_times(queue: Queue, tally: Tally, assumed_wall_seconds: float) -> ResponseTimes:
+    running, waiting = tally[BatchState.RUNNING], tally[BatchState.WAITING]
     if not queue.total_slots:
-        return ResponseTimes(None, None)
-    if queue.free_slots and not tally.jobs[BatchState.WAITING]:
-        return ResponseTimes(0, 0)
+        return NEVER
+    if queue.free_slots and not waiting.jobs:
+        return AT_ONCE
     longest_run = queue.wall.highest or assumed_wall_seconds
-    slots_short = max(tally.slots[BatchState.WAITING] + 1 - queue.free_slots, 0)
+    slots_short = max(waiting.slots + 1 - queue.free_slots, 0)
     # Slots that another queue or a suspended job has taken do not work off this backlog.
-    working_slots = min(tally.slots[BatchState.RUNNING] + queue.free_slots, queue.total_slots)
+    working_slots = min(running.slots + queue.free_slots, queue.total_slots)
     turnovers = slots_short / (working_slots or queue.total_slots)
-    if tally.jobs[BatchState.RUNNING]:
+    if running.jobs:
         # On average a running job is half-way through.
-        expected = turnovers * min(2 * tally.mean_age(BatchState.RUNNING), longest_run)
+        expected = turnovers * min(2 * running.mean_age, longest_run)
     else:
-        expected = max(turnovers * longest_run / 2, tally.mean_age(BatchState.WAITING))
+        expected = max(turnovers * longest_run / 2, waiting.mean_age)
     estimated = ceil(max(expected, SHORTEST_WAIT))
     return ResponseTimes(estimated, max(estimated, ceil(ceil(turnovers) * longest_run)))

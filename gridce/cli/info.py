@@ -1,83 +1,161 @@
 """`gridce info`: the state of the queues, for a BDII, a person or a program."""
 
-import time
+import json
+import sys
+from collections.abc import Iterable, Sequence
+from contextlib import closing
+from pathlib import Path
 
 import click
 
 from gridce.cli.listing import print_json_array, print_table
+from gridce.cli.main import complain
 from gridce.cli.options import pass_installation
+from gridce.information import rows
+from gridce.information.sources import Live, Replay, Source
+from gridce.information.survey import VERSIONS, Survey
 from gridce.installation import Installation
-from gridmodel.cluster import BatchState
-from infoprovider.glue1 import ce_entry
-from infoprovider.state import QueueState, queue_states
-from templates.ldif import render_ldif
-from templates.units import clock_time
+from gridmodel.errors import GridceError, NotFound
+from infoprovider import glue1, glue2
+from infoprovider.comparison import differences
+from infoprovider.glue2json import glue2_document
+from templates.ldif import Entry, render_ldif
+
+_ROOTS = {"1.3": glue1.ROOT, "2.0": glue2.ROOT}
+_FILE = click.Path(dir_okay=False, readable=False, path_type=Path)
+_DIRECTORY = click.Path(file_okay=False, path_type=Path)
+
+capture_option = click.option(
+    "--capture", type=_DIRECTORY, help="Also save every input in this new directory."
+)
+replay_option = click.option(
+    "--replay", type=_DIRECTORY, help="Take every input from this capture, and run nothing."
+)
 
 
 @click.command()
-@click.option(
-    "--glue",
-    type=click.Choice(["1.3"]),
-    expose_value=False,
-    help="The version of GLUE in which LDIF is written.",
-)
+@click.option("--glue", type=click.Choice(VERSIONS), help="Only this version of GLUE.")
 @click.option(
     "--format",
     "form",
     type=click.Choice(["ldif", "table", "json"], case_sensitive=False),
-    default="ldif",
-    show_default=True,
-    help="LDIF for a BDII, a table for people, or JSON for programs.",
+    help="LDIF for a BDII (the default), a table for people, or JSON for programs.",
 )
+@click.option(
+    "--static",
+    type=_FILE,
+    multiple=True,
+    help="Print only the values that change, for the entries of this LDIF.",
+)
+@capture_option
+@replay_option
+@click.option(
+    "--explain",
+    metavar="[BATCH_ID]",
+    is_flag=False,
+    flag_value="",
+    help="Say why this job, or every job, is counted in its queue.",
+)
+@click.option("--bdii", metavar="URL", help="Show the CEs that this BDII publishes.")
+@click.option("--verify", is_flag=True, help="With --bdii, list what differs from our own output.")
 @pass_installation
-def info(installation: Installation, form: str) -> None:
+def info(
+    installation: Installation,
+    glue: str | None,
+    form: str | None,
+    static: Sequence[Path],
+    capture: Path | None,
+    replay: Path | None,
+    explain: str | None,
+    bdii: str | None,
+    verify: bool,
+) -> None:
     """Publish each queue's jobs, slots, limits and state."""
-    site, backend = installation.site, installation.backend()
-    with backend.snapshot() as snapshot:
-        states = queue_states(snapshot, site.info, int(time.time()))
-    if form == "ldif":
-        click.echo(render_ldif(ce_entry(site, backend.lrms, each) for each in states), nl=False)
+    refuse_unless(not (capture and replay), "--capture and --replay exclude each other")
+    refuse_unless(bool(bdii) or not verify, "--verify needs --bdii URL")
+    refuse_unless(not bdii or explain is None, "--bdii and --explain exclude each other")
+    is_list = verify or explain is not None
+    refuse_unless(form != "ldif" or not is_list, "--explain and --verify print a table or JSON")
+    if bdii and not verify:
+        refuse_unless(not (capture or replay or static), "with --bdii, this needs --verify")
+        _show_bdii(bdii, glue or "1.3", form)
+        return
+    source = Replay(replay, static) if replay else _live(installation, static, capture)
+    with closing(source):
+        survey = Survey(source, complain)
+        if bdii:
+            _verify(survey, bdii, [glue] if glue else VERSIONS, form)
+        elif explain is not None:
+            _explain(survey, explain, form)
+        else:
+            _publish(survey, glue, form)
+    sys.exit(survey.exit_status)
+
+
+def refuse_unless(allowed: bool, problem: str) -> None:
+    if not allowed:
+        raise click.UsageError(problem)
+
+
+def _live(installation: Installation, static: Sequence[Path], capture: Path | None) -> Source:
+    """Beside the first back end, those that have virtual queues, unless --lrms chose one."""
+    site, first = installation.site, installation.backend_name
+    others = [] if installation.chosen_backend else [each.backend for each in site.queues.values()]
+    backends = list(dict.fromkeys([first, *others]))
+    return Live(site, backends, installation.home, complain, static=static, capture=capture)
+
+
+def _publish(survey: Survey, glue: str | None, form: str | None) -> None:
+    if form == "table":
+        print_table(rows.QUEUE_HEADINGS, rows.queue_lines(survey.publication()))
+    elif form == "json" and glue == "2.0":
+        refuse_unless(not survey.static, "GLUE 2 JSON has whole entries, so leave out --static")
+        click.echo(json.dumps(glue2_document(survey.entries([glue])), indent=2))
     elif form == "json":
-        print_json_array(
-            _json_row(site.ce_id(backend.lrms, each.queue.name), each) for each in states
-        )
+        print_json_array(rows.queue_objects(survey.publication()))
     else:
-        headings = ["queue", "status", "slots", "free", *_JOB_COLUMNS, "max-wall", "est-wait"]
-        print_table(headings, map(_table_row, states))
+        click.echo(render_ldif(survey.entries([glue] if glue else VERSIONS)), nl=False)
 
 
-_JOB_COLUMNS = (
-    BatchState.RUNNING,
-    BatchState.WAITING,
-    BatchState.HELD,
-    BatchState.SUSPENDED,
-    BatchState.ERROR,
-)
+def _explain(survey: Survey, batch_id: str, form: str | None) -> None:
+    found = list(map(rows.explanation_row, survey.explanations(batch_id)))
+    if batch_id and not found:
+        raise NotFound(f"the batch system has no job {batch_id}")
+    _print_rows(found, form, "The batch system has no jobs.")
 
 
-def _json_row(ce_id: str, state: QueueState) -> dict[str, object]:
-    return {
-        "queue": state.queue.name,
-        "ce_id": ce_id,
-        "status": state.status,
-        "total_slots": state.queue.total_slots,
-        "free_slots": state.queue.free_slots,
-        **{kind.value: state.tally.jobs[kind] for kind in _JOB_COLUMNS},
-        "max_wall_seconds": state.queue.wall.highest,
-        "max_cpu_seconds": state.queue.cpu.highest,
-        "estimated_wait_seconds": state.response.estimated,
-        "worst_wait_seconds": state.response.worst,
-    }
+def _show_bdii(url: str, glue: str, form: str | None) -> None:
+    kind, columns = rows.BDII_COLUMNS[glue]
+    entries = _search(url, [glue], f"(objectClass={kind})")
+    if form == "ldif":
+        click.echo(render_ldif(entries), nl=False)
+    else:
+        _print_rows(list(rows.bdii_rows(entries, columns)), form, "The BDII publishes no CE.")
 
 
-def _table_row(state: QueueState) -> list[object]:
-    queue, wait = state.queue, state.response.estimated
-    return [
-        queue.name,
-        state.status,
-        queue.total_slots,
-        queue.free_slots,
-        *(state.tally.jobs[kind] for kind in _JOB_COLUMNS),
-        "none" if queue.wall.highest is None else clock_time(queue.wall.highest),
-        None if wait is None else clock_time(wait),
-    ]
+def _verify(survey: Survey, url: str, versions: Sequence[str], form: str | None) -> None:
+    ours = survey.entries(versions)
+    if not ours:
+        return
+    found = differences(ours, _search(url, versions, "(objectClass=*)"), whole=not survey.static)
+    listed = [each._asdict() for each in found]
+    _print_rows(listed, form, f"The BDII has all {len(ours)} entries as we print them.")
+    if listed:
+        survey.exit_status = survey.exit_status or GridceError.exit_status
+
+
+def _search(url: str, versions: Iterable[str], condition: str) -> list[Entry]:
+    # A provider runs every two minutes, and has no use for ldap3.
+    from infoprovider.bdii import search
+
+    return [entry for version in versions for entry in search(url, _ROOTS[version], condition)]
+
+
+def _print_rows(found: Sequence[rows.Row], form: str | None, if_none: str) -> None:
+    if form == "json":
+        print_json_array(found)
+    elif found:
+        headings = [name.replace("_", "-") for name in found[0]]
+        print_table(headings, (list(row.values()) for row in found))
+    else:
+        click.echo(if_none)

@@ -1,8 +1,9 @@
 """The output of `qstat -xml`, read a piece at a time."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, partial
 from itertools import chain
 from typing import BinaryIO, cast
 
@@ -21,6 +22,8 @@ _CHUNK_BYTES = 2**16
 _HARMLESS = bytes(
     byte if 32 <= byte < 127 or byte in b"\t\n\r" else ord("?") for byte in range(256)
 )
+# Version 6 can break this address across lines, which makes it an invalid namespace.
+_SCHEMA_ADDRESS = re.compile(rb'(?<=<job_info)\s+xmlns:xsd="[^"]*"')
 
 
 def read_jobs(xml: BinaryIO) -> Iterator[BatchJob]:
@@ -61,7 +64,8 @@ def read_elements(xml: BinaryIO, *tags: str) -> Iterator[Element]:
     parser = etree.XMLPullParser(
         tag=tags, resolve_entities=False, no_network=True, remove_blank_text=True
     )
-    while chunk := xml.read(_CHUNK_BYTES):
+    start = _SCHEMA_ADDRESS.sub(b"", xml.read(_CHUNK_BYTES), 1)
+    for chunk in chain([start], iter(partial(xml.read, _CHUNK_BYTES), b"")):
         parser.feed(chunk.translate(_HARMLESS))
         for _, element in cast("Iterator[tuple[str, Element]]", parser.read_events()):
             yield element

@@ -1,6 +1,7 @@
 import json
 import signal
 
+from tests.infoprovider.publishing import of_class
 from tests.live.harness import free_ports
 from tests.live.sge import BINARIES
 from tests.templates.test_ldif import read_ldif
@@ -18,7 +19,7 @@ def test_grid_engine_jobs_are_counted_from_one_qstat(cell, gridce, tmp_path):
     qstat.chmod(0o755)
     gridce.configure(backends={"sge": {"lrms": "sge", "bin_directory": str(tmp_path)}})
 
-    [entry] = read_ldif(gridce("info").stdout).values()
+    [entry] = of_class(gridce("info").stdout, "GlueCE")
 
     assert calls.read_text() == "call\n"
     assert (entry["GlueCEStateRunningJobs"], entry["GlueCEStateWaitingJobs"]) == (["1"], ["4"])

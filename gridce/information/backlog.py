@@ -1,0 +1,60 @@
+"""Asking the CE for its accepted jobs and drains, with whatever rights the caller has."""
+
+import os
+import socket
+from collections.abc import Callable
+from contextlib import closing
+from pathlib import Path
+
+from pydantic import TypeAdapter
+
+from gridce.homes import SOCKET
+from gridmodel.errors import GridceError
+from infoprovider.backlog import Backlog
+
+TIMEOUT_SECONDS = 10
+
+
+def ask_backlog(home: Path, warn: Callable[[str], None]) -> Backlog:
+    """From the store, or else from the service. A CE that has no store has had no job."""
+    store = home / "jobs.db"
+    try:
+        if os.access(store, os.R_OK | os.W_OK):
+            return TypeAdapter(Backlog).validate_python(_from_store(store))
+        return (
+            TypeAdapter(Backlog).validate_json(_from_service(home)) if store.exists() else Backlog()
+        )
+    except (GridceError, OSError, ValueError) as error:
+        warn(f"the accepted jobs and drains of the CE in {home} are unknown: {error}")
+        return Backlog()
+
+
+def _from_store(path: Path) -> object:
+    # SQLAlchemy takes longer to import than a small cluster takes to publish.
+    from gridhost.database import Database
+    from jobmanager.store.backlog import read_backlog
+    from jobmanager.store.tables import SCHEMA
+
+    with closing(Database(path, SCHEMA)) as database, database.reading() as connection:
+        return read_backlog(connection).as_json()
+
+
+def _from_service(home: Path) -> bytes:
+    from http.client import HTTPConnection, HTTPException
+
+    directory = os.open(home, os.O_PATH)
+    try:
+        with closing(HTTPConnection("localhost")) as connection:
+            connection.sock = socket.socket(socket.AF_UNIX)
+            connection.sock.settimeout(TIMEOUT_SECONDS)
+            # A socket's name is limited to about 100 bytes, and a home's is not.
+            connection.sock.connect(f"/proc/self/fd/{directory}/{SOCKET}")
+            connection.request("GET", "/api/v1/backlog")
+            response = connection.getresponse()
+            if response.status != 200:
+                raise HTTPException(f"HTTP status {response.status}")
+            return response.read()
+    except (OSError, HTTPException) as error:
+        raise GridceError(f"its store is private, and its service failed: {error}") from None
+    finally:
+        os.close(directory)

@@ -1,0 +1,92 @@
+"""One look at each batch system, and what is published if that fails."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from gridce.information.sources import Source, Warn
+from gridmodel.errors import BadConfiguration, GridceError, OutcomeUnknown, TryLater
+from infoprovider.census import Census, CensusTaker, Explanation
+from infoprovider.entries import Publication
+from infoprovider.glue1 import glue1_entries
+from infoprovider.glue2 import glue2_entries
+from infoprovider.plugin import StaticLDIF
+from infoprovider.state import BackendState, backend_state
+from templates.ldif import Entry
+
+_ENTRIES = {"1.3": glue1_entries, "2.0": glue2_entries}
+VERSIONS = tuple(_ENTRIES)
+
+
+class Survey:
+    def __init__(self, source: Source, warn: Warn) -> None:
+        self._source = source
+        self._warn = warn
+        self._inputs = source.inputs
+        texts = self._inputs.static_ldif
+        self.static = StaticLDIF(texts) if texts else None
+        self._site = self.static.widen(self._inputs.site) if self.static else self._inputs.site
+        # Not 0 once a batch system has failed, whatever was published in its place.
+        self.exit_status = 0
+
+    def publication(self) -> Publication:
+        states = [self._state(name) for name in self._inputs.backends]
+        backends = [state for state in states if state.queues]
+        return Publication(self._site, backends, self._inputs.vo_tags, self._inputs.version)
+
+    def entries(self, versions: Sequence[str]) -> list[Entry]:
+        """Whole entries or, for a static LDIF, the values that change."""
+        publication = self.publication()
+        if not publication.backends:
+            return []
+        if self.static:
+            updates = self.static.updates(publication.backends)
+            return [each for each in updates if _version_of(each) in versions]
+        return [entry for version in versions for entry in _ENTRIES[version](publication)]
+
+    def explanations(self, batch_id: str) -> Iterator[Explanation]:
+        for name in self._inputs.backends:
+            with self._census_taker(name) as taker:
+                yield from taker.explanations(batch_id)
+
+    @contextmanager
+    def _census_taker(self, name: str) -> Iterator[CensusTaker]:
+        queues = self._site.queues_of(name).values()
+        resources = sorted({resource for queue in queues for resource in queue.resources})
+        with self._source.backend(name).survey(self._inputs.now, resources) as snapshot:
+            yield CensusTaker(self._site, name, snapshot, self._source.group_of)
+
+    def _state(self, name: str) -> BackendState:
+        inputs = self._inputs
+        try:
+            with self._census_taker(name) as taker:
+                census = taker.census(inputs.now)
+        except (TryLater, OutcomeUnknown, BadConfiguration) as failure:
+            return self._without_answer(name, failure)
+        self._source.keep(name, census)
+        for queue in census.queues:
+            if not queue.has_hosts:
+                lack = "its limits and resources" if queue.batch_queues else "its batch queues"
+                self._warn(f"the queue {queue.name} is closed, because no host has {lack}")
+        return backend_state(self._site, name, census, inputs.backlog, inputs.now)
+
+    def _without_answer(self, name: str, failure: GridceError) -> BackendState:
+        inputs = self._inputs
+        census = self._source.last_good(name)
+        if census and not self._is_of_these_queues(name, census):
+            census = None
+        state = backend_state(self._site, name, census, inputs.backlog, inputs.now)
+        if state.known:
+            instead = f"publishing the state of {inputs.now - state.time} s ago"
+        else:
+            instead = "publishing placeholders" if state.queues else "no queue is known to publish"
+        self._warn(f"{failure} ({instead})")
+        self.exit_status = failure.exit_status
+        return state
+
+    def _is_of_these_queues(self, name: str, census: Census) -> bool:
+        counted = {queue.name: queue.settings for queue in census.queues if queue.settings.backend}
+        return counted == self._site.queues_of(name)
+
+
+def _version_of(entry: Entry) -> str:
+    return "2.0" if entry.dn.lower().startswith("glue2") else "1.3"

@@ -1,0 +1,128 @@
+"""The one queue in which a job is counted.
+
+The batch system does not know virtual queues. So the rule looks for the queue whose definition,
+had the job manager submitted by it, comes nearest to what the job asked for.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from gridmodel.cluster import ClusterJob
+from gridmodel.site import Site
+from gridmodel.site.queues import VOSettings
+from infoprovider.queues import Queue
+from infoprovider.resources import satisfies
+from infoprovider.views import Party
+
+_MINUTE, _MEGABYTE = 60, 2**20
+
+
+class _Fitness(NamedTuple):
+    """The larger the better, and each field outranks those after it."""
+
+    covers: bool
+    fits: bool
+    has_resources: bool
+    admits: int
+    resources: int
+    same_queues: bool
+    same_limits: int
+    is_open: bool
+
+
+# For each field, why a queue lost by it.
+_SHORTCOMINGS = (
+    "has none of its batch queues",
+    "allows less than it asks for",
+    "requires resources that it did not ask for",
+    "does not admit its owner",
+    "requires fewer of the resources that it asked for",
+    "stands for other batch queues than it asked for",
+    "gives other limits than it has",
+    "has no slots",
+)
+
+
+class Assigner:
+    def __init__(self, site: Site, queues: Sequence[Queue]) -> None:
+        self._vos = site.vos
+        self._queues = queues
+
+    def queue_of(self, job: ClusterJob, party: Party) -> Queue | None:
+        """None if the job is in batch queues that are not published."""
+        best = max(self._queues, key=lambda queue: self._fitness(job, party, queue))
+        return best if _covers(best, job) else None
+
+    def explain(self, job: ClusterJob, party: Party) -> str:
+        chosen = self.queue_of(job, party)
+        if chosen is None:
+            return f"no published queue has its batch queue {', '.join(job.queues)}"
+        best = self._fitness(job, party, chosen)
+        losers: dict[str, list[str]] = {}
+        for queue in self._queues:
+            if queue is not chosen:
+                rivalry = zip(self._fitness(job, party, queue), best, _SHORTCOMINGS, strict=True)
+                why = next((why for its, ours, why in rivalry if its != ours), "comes later")
+                losers.setdefault(why, []).append(queue.name)
+        reasons = (f"{', '.join(names)}: {why}" for why, names in losers.items())
+        return "; ".join(reasons) or "it is the only queue"
+
+    def _fitness(self, job: ClusterJob, party: Party, queue: Queue) -> _Fitness:
+        settings = queue.settings
+        asked = job.queues if job.asked_queues is None else job.asked_queues
+        requests = dict(job.requests or ())
+        matches = [
+            name in requests and satisfies(requests[name], required)
+            for name, required in settings.resources.items()
+            if job.requests is not None
+        ]
+        return _Fitness(
+            covers=_covers(queue, job),
+            fits=_fits(job, queue),
+            has_resources=all(matches),
+            admits=_welcome(queue, party),
+            resources=sum(matches),
+            same_queues=set(asked) == set(queue.batch_queues if settings.batch_queues else ()),
+            same_limits=_same_limits(job, queue, self._vos.get(party.vo) or VOSettings()),
+            is_open=queue.total_slots > 0,
+        )
+
+
+def _covers(queue: Queue, job: ClusterJob) -> bool:
+    return not job.queues or any(name in queue.batch_queues for name in job.queues)
+
+
+def _fits(job: ClusterJob, queue: Queue) -> bool:
+    limits = (
+        (job.wall_seconds, queue.wall.highest, _MINUTE),
+        (job.cpu_seconds, queue.cpu.highest, _MINUTE),
+        (job.memory_bytes, queue.memory.highest, _MEGABYTE),
+        (job.slots, queue.settings.max_slots, 1),
+    )
+    return all(not asked or not most or asked <= _up_to(most, unit) for asked, most, unit in limits)
+
+
+def _welcome(queue: Queue, party: Party) -> int:
+    """A queue that takes only an FQAN may still hold a job whose group shows only its VO."""
+    if queue.settings.admits(party.vo, [party.fqan] if party.fqan else []):
+        return 2
+    return int(any(Party.named(rule).vo == party.vo for rule in queue.settings.vos))
+
+
+def _same_limits(job: ClusterJob, queue: Queue, vo: VOSettings) -> int:
+    """How many of its limits are those that this queue gives to a job that asks for none."""
+    limits = (
+        (job.wall_seconds, queue.settings.max_wall_time, vo.max_wall_time, _MINUTE),
+        (job.cpu_seconds, queue.settings.max_cpu_time, vo.max_cpu_time, _MINUTE),
+        (job.memory_bytes, queue.settings.max_memory, vo.max_memory, _MEGABYTE),
+    )
+    return sum(
+        _up_to(asked or 0, unit) == _up_to(min(filter(None, given), default=0), unit)
+        for asked, *given, unit in limits
+    )
+
+
+def _up_to(amount: float, unit: int) -> int:
+    """Some batch systems take only whole minutes and megabytes."""
+    return math.ceil(amount / unit) * unit

@@ -1,0 +1,112 @@
+"""All that is needed from a batch system, gathered in one pass over its snapshot."""
+
+import math
+from collections.abc import Callable, Iterator
+from functools import cache
+from typing import NamedTuple
+
+from gridmodel.cluster import BatchState, ClusterJob, ClusterSnapshot
+from gridmodel.errors import TryLater
+from gridmodel.site import Site
+from gridmodel.site.info import InfoSettings
+from infoprovider.assignment import Assigner
+from infoprovider.queues import Queue, published_queues, slots_of
+from infoprovider.tally import Count, Tally
+from infoprovider.views import Membership, Party
+
+# An account's primary group, if it has one.
+GroupOf = Callable[[str], str | None]
+
+_STARTED = (BatchState.RUNNING, BatchState.SUSPENDED)
+# Jobs that ask for the same are assigned once. Users decide how many kinds there are.
+_KINDS_KEPT = 20_000
+
+
+class Census(NamedTuple):
+    time: int
+    queues: list[Queue]
+    # By queue, and then by the name of a party.
+    tallies: dict[str, dict[str, Tally]]
+    # In the whole cluster, in service or not.
+    slots: int
+    hosts: int
+
+
+class Explanation(NamedTuple):
+    job: ClusterJob
+    party: Party
+    queue: str | None
+    why: str
+
+
+class CensusTaker:
+    """Counts or explains the jobs of one snapshot, which can be read only once."""
+
+    def __init__(
+        self, site: Site, backend: str, snapshot: ClusterSnapshot, group_of: GroupOf
+    ) -> None:
+        if not snapshot.instances:
+            raise TryLater(
+                "the batch system shows no queues", remedy="add a queue with at least one host"
+            )
+        self._settings = site.info
+        self._snapshot = _published_part(snapshot, site.info)
+        self._queues = published_queues(self._snapshot, site.queues_of(backend))
+        self._assigner = Assigner(site, self._queues)
+        membership = Membership(site)
+        self._party_of = cache(lambda owner: membership.party_of(group_of(owner)))
+        self._tallies: dict[str, dict[str, Tally]] = {queue.name: {} for queue in self._queues}
+
+    def census(self, now: int) -> Census:
+        party_of = self._party_of
+        kinds: dict[object, tuple[Count, int]] = {}
+        for job in self._snapshot.jobs:
+            _, owner, state, slots, queues, since, tasks = job[:7]
+            party = party_of(owner)
+            kind = (party, state, slots, queues, job[7:])
+            if (found := kinds.get(kind)) is None:
+                if len(kinds) == _KINDS_KEPT:
+                    kinds.clear()
+                found = kinds[kind] = self._count_for(job, party)
+            count, limit = found
+            age = now - since if now > since else 0
+            count.jobs += tasks
+            count.slots += tasks * slots
+            count.age += tasks * age
+            count.work_left += tasks * slots * (max(limit - age, 0) if state in _STARTED else limit)
+        instances = self._snapshot.instances
+        total, _ = slots_of(instances, self._snapshot)
+        hosts = {each.host for each in instances}
+        return Census(now, self._queues, self._tallies, total, len(hosts))
+
+    def explanations(self, batch_id: str) -> Iterator[Explanation]:
+        """For the job or array with this id or, if that is empty, for every job."""
+        tasks = tuple(batch_id + separator for separator in "._[")
+        for job in self._snapshot.jobs:
+            if batch_id in ("", job.batch_id) or job.batch_id.startswith(tasks):
+                party = self._party_of(job.owner)
+                queue = self._assigner.queue_of(job, party)
+                why = self._assigner.explain(job, party)
+                yield Explanation(job, party, queue.name if queue else None, why)
+
+    def _count_for(self, job: ClusterJob, party: Party) -> tuple[Count, int]:
+        """Where such a job is counted, and how long it may run."""
+        queue = self._assigner.queue_of(job, party)
+        if queue is None:
+            return Count(), 0
+        tally = self._tallies[queue.name].setdefault(party.name, Tally())
+        limit = job.wall_seconds or queue.wall.highest or self._settings.assumed_wall_time
+        return tally[job.state], math.ceil(limit)
+
+
+def _published_part(snapshot: ClusterSnapshot, settings: InfoSettings) -> ClusterSnapshot:
+    include, exclude = settings.include_instances, settings.exclude_instances
+    named = ((f"{each.queue}@{each.host}", each) for each in snapshot.instances)
+    instances = [
+        each
+        for name, each in named
+        if (not include or include.search(name)) and not (exclude and exclude.search(name))
+    ]
+    if not instances:
+        raise TryLater("info.include_instances and info.exclude_instances leave no queue")
+    return snapshot._replace(instances=instances)

@@ -1,0 +1,268 @@
+"""A CE's entries in GLUE 2.0."""
+
+import time
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from gridmodel.cluster import BatchState
+from gridmodel.site.info import ServingState
+from infoprovider import entries
+from infoprovider.entries import Publication, prefixed
+from infoprovider.state import BackendState, Figures, QueueState
+from infoprovider.tally import Tally, summed
+from infoprovider.views import Party, access_rules
+from templates.ldif import Attributes, Entry, Value, child_dn
+
+ROOT = "o=glue"
+BASE = f"GLUE2GroupID=resource,{ROOT}"
+
+_GRAM = "org.globus.gram"
+_CAPABILITY = "executionmanagement.jobexecution"
+_BENCHMARKS = {"Si2k": "specint2000", "HEPSPEC": "hep-spec06", "HEPscore23": "hepscore23"}
+_NOT_STARTED = (BatchState.WAITING, BatchState.HELD, BatchState.ERROR)
+
+
+class _Node(NamedTuple):
+    """An entry's place in the tree, and the time of all that is under it."""
+
+    dn: str
+    id: str
+    time: int
+
+    def child(self, base: str, name: str) -> "_Node":
+        return _Node(child_dn(self.dn, f"GLUE2{base}ID", name), name, self.time)
+
+    def entry(self, attributes: dict[str, Attributes], more: Attributes | None = None) -> Entry:
+        """From the attributes of each class, the base class first."""
+        created = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(self.time))
+        named: dict[str, Value] = {"GLUE2EntityCreationTime": created}
+        named[f"GLUE2{next(iter(attributes))}ID"] = self.id
+        for kind, its in attributes.items():
+            named |= prefixed(f"GLUE2{kind}", its)
+        classes = [f"GLUE2{kind}" for kind in ("Entity", *attributes)]
+        return entries.entry(self.dn, classes, {**named, **(more or {})})
+
+
+def glue2_entries(publication: Publication) -> Iterator[Entry]:
+    """Parents come before their children."""
+    site, backends = publication.site, publication.backends
+    root = _Node(BASE, "", min(backend.time for backend in backends))
+    service = root.child("Service", f"{site.host}_ComputingElement")
+    described = {
+        "Type": _GRAM,
+        "Capability": [_CAPABILITY],
+        "QualityLevel": "production",
+        "AdminDomainForeignKey": site.name,
+    }
+    yield service.entry(
+        {"Service": described, "ComputingService": {}}, service_attributes(backends)
+    )
+    for backend in backends:
+        yield from _Backend(publication, backend, service).entries()
+    for storage in {each.host.lower(): each for each in site.info.storage_elements}.values():
+        link = {
+            "LocalPath": str(storage.mount_point or "/dev/null"),
+            "RemotePath": "/" if storage.mount_point else "/dev/null",
+            "ComputingServiceForeignKey": service.id,
+            "StorageServiceForeignKey": storage.host,
+        }
+        node = service.child("ToStorageService", f"{service.id}_{storage.host}")
+        yield node.entry({"ToStorageService": link})
+
+
+def service_attributes(backends: Sequence[BackendState]) -> dict[str, Value]:
+    loads = [queue.figures.load for backend in backends for queue in backend.queues]
+    known = all(backend.known for backend in backends)
+    tally = summed(load.tally for load in loads if load) if known else None
+    return prefixed("GLUE2ComputingService", _job_counts(tally))
+
+
+def endpoint_attributes(backend: BackendState) -> dict[str, Value]:
+    return {
+        "GLUE2EndpointHealthState": "ok" if backend.known else "unknown",
+        "GLUE2EndpointServingState": backend.status.value,
+    }
+
+
+def manager_attributes(backend: BackendState) -> dict[str, Value]:
+    return {"GLUE2ComputingManagerTotalSlots": backend.slots}
+
+
+def share_attributes(figures: Figures) -> dict[str, Value]:
+    load = figures.load
+    tally = load.tally if load else Tally()
+    estimated, worst = entries.waits(figures)
+    no_limit = entries.UNLIMITED if load else entries.UNKNOWN_COUNT
+    memory = entries.megabytes(figures.memory.highest) or no_limit
+    is_open = figures.status is ServingState.PRODUCTION
+    attributes: dict[str, Value] = {
+        "ServingState": "unknown" if is_open and not load else figures.status.value,
+        "MaxWallTime": entries.limit(figures, figures.wall.highest),
+        "DefaultWallTime": entries.limit(figures, figures.wall.lowest),
+        "MaxCPUTime": entries.limit(figures, figures.cpu.highest),
+        "DefaultCPUTime": entries.limit(figures, figures.cpu.lowest),
+        **entries.job_limits(figures),
+        "MaxMainMemory": memory,
+        "MaxVirtualMemory": memory,
+        **_job_counts(tally if load else None),
+        "FreeSlots": load.free_slots if load else 0,
+        "UsedSlots": tally.of(BatchState.RUNNING, BatchState.SUSPENDED).slots,
+        "RequestedSlots": tally.of(*_NOT_STARTED).slots if load else None,
+        "EstimatedAverageWaitingTime": estimated,
+        "EstimatedWorstWaitingTime": worst,
+    }
+    if attributes["MaxSlotsPerJob"] == entries.UNKNOWN_LIMIT:
+        attributes["MaxSlotsPerJob"] = entries.UNKNOWN_COUNT
+    return prefixed("GLUE2ComputingShare", attributes)
+
+
+def _job_counts(tally: Tally | None) -> dict[str, Value]:
+    counts = tally or Tally()
+    return {
+        "RunningJobs": counts[BatchState.RUNNING].jobs,
+        "WaitingJobs": counts.of(*_NOT_STARTED).jobs if tally else entries.UNKNOWN_COUNT,
+        "SuspendedJobs": counts[BatchState.SUSPENDED].jobs,
+        "TotalJobs": counts.of().jobs,
+    }
+
+
+class _Backend:
+    """The entries that each batch system has of its own."""
+
+    def __init__(self, publication: Publication, backend: BackendState, service: _Node) -> None:
+        self._publication = publication
+        self._site = publication.site
+        self._backend = backend
+        self._service = service._replace(time=backend.time)
+        name = publication.workers_id(backend)
+        self._endpoint = self._service.child("Endpoint", f"{name}_gram")
+        self._manager = self._service.child("Manager", f"{name}_ComputingElement_Manager")
+        self._workers = self._service.child("Resource", name)
+
+    def entries(self) -> Iterator[Entry]:
+        yield self._endpoint_entry()
+        if admitted := entries.admitted_by(self._backend):
+            rules = [party.rule for party in admitted]
+            yield _policy(self._endpoint, "AccessPolicy", "Endpoint", rules, admitted)
+        yield self._manager_entry()
+        yield self._workers_entry()
+        yield from self._benchmarks()
+        yield from map(self._application, self._publication.software_tags)
+        for queue in self._backend.queues:
+            for view in queue.views:
+                yield from self._share(queue, view)
+
+    def _endpoint_entry(self) -> Entry:
+        endpoint: Attributes = {
+            "URL": f"httpg://{self._site.contact(self._backend.lrms)}",
+            "InterfaceName": _GRAM,
+            "InterfaceVersion": "2",
+            "Capability": [_CAPABILITY],
+            "ImplementationName": "gridce",
+            "ImplementationVersion": self._publication.version,
+            "QualityLevel": "production",
+            "ServiceForeignKey": self._service.id,
+        }
+        computing = {
+            "JobDescription": ["globus:rsl"],
+            "ComputingServiceForeignKey": self._service.id,
+        }
+        return self._endpoint.entry(
+            {"Endpoint": endpoint, "ComputingEndpoint": computing},
+            endpoint_attributes(self._backend),
+        )
+
+    def _manager_entry(self) -> Entry:
+        physical, logical = self._publication.cpus(self._backend)
+        manager = {
+            "ProductName": self._backend.lrms,
+            "ProductVersion": self._site.info.batch_version,
+            "ServiceForeignKey": self._service.id,
+        }
+        computing: Attributes = {
+            "TotalPhysicalCPUs": physical,
+            "TotalLogicalCPUs": logical,
+            "ComputingServiceForeignKey": self._service.id,
+        }
+        return self._manager.entry(
+            {"Manager": manager, "ComputingManager": computing}, manager_attributes(self._backend)
+        )
+
+    def _workers_entry(self) -> Entry:
+        hardware = self._site.info.hardware
+        cores = self._publication.cores_per_host(self._backend)
+        environment: Attributes = {
+            "Platform": hardware.platform.replace("x86_64", "amd64"),
+            "TotalInstances": self._backend.hosts or None,
+            "PhysicalCPUs": -(-cores // (hardware.cores_per_cpu or 1)) or None,
+            "LogicalCPUs": cores or None,
+            "CPUVendor": hardware.cpu_vendor,
+            "CPUModel": hardware.cpu_model,
+            "CPUClockSpeed": hardware.cpu_mhz,
+            "CPUTimeScalingFactor": 1.0,
+            "WallTimeScalingFactor": 1.0,
+            "MainMemorySize": entries.megabytes(hardware.memory),
+            "VirtualMemorySize": entries.megabytes(hardware.virtual_memory or hardware.memory),
+            "OSFamily": "linux",
+            "OSName": hardware.os_name,
+            "OSVersion": hardware.os_release,
+            "ConnectivityIn": entries.boolean(hardware.inbound_network),
+            "ConnectivityOut": entries.boolean(hardware.outbound_network),
+            "ComputingManagerForeignKey": self._manager.id,
+        }
+        resource = {"ManagerForeignKey": self._manager.id}
+        return self._workers.entry({"Resource": resource, "ExecutionEnvironment": environment})
+
+    def _benchmarks(self) -> Iterator[Entry]:
+        if benchmark := self._site.accounting.benchmark:
+            kind = _BENCHMARKS[benchmark.type]
+            attributes: Attributes = {
+                "Type": kind,
+                "Value": benchmark.value,
+                "ExecutionEnvironmentForeignKey": self._workers.id,
+                "ComputingManagerForeignKey": self._manager.id,
+            }
+            node = self._workers.child("Benchmark", f"{self._workers.id}_{kind}")
+            yield node.entry({"Benchmark": attributes})
+
+    def _application(self, tag: str) -> Entry:
+        attributes = {
+            "AppName": tag,
+            "ComputingManagerForeignKey": self._manager.id,
+            "ExecutionEnvironmentForeignKey": [self._workers.id],
+        }
+        name = f"{entries.identifier(tag)}_{self._workers.id}"
+        node = self._workers.child("ApplicationEnvironment", name)
+        return node.entry({"ApplicationEnvironment": attributes})
+
+    def _share(self, queue: QueueState, view: Party) -> Iterator[Entry]:
+        name = f"{entries.identifier(queue.name)}_{entries.view_id(view)}_{self._service.id}"
+        node = self._service.child("Share", name)
+        share = {
+            "ServiceForeignKey": self._service.id,
+            "EndpointForeignKey": [self._endpoint.id],
+            "ResourceForeignKey": [self._workers.id],
+        }
+        computing: Attributes = {
+            "MappingQueue": queue.name,
+            "GuaranteedMainMemory": 0,
+            "GuaranteedVirtualMemory": 0,
+            "ComputingServiceForeignKey": self._service.id,
+            "ComputingEndpointForeignKey": [self._endpoint.id],
+            "ExecutionEnvironmentForeignKey": [self._workers.id],
+        }
+        yield node.entry(
+            {"Share": share, "ComputingShare": computing}, share_attributes(queue.views[view])
+        )
+        rules = access_rules(view, list(queue.views))
+        yield _policy(node, "MappingPolicy", "Share", rules, [view])
+
+
+def _policy(parent: _Node, kind: str, link: str, rules: list[str], parties: list[Party]) -> Entry:
+    policy = {
+        "Scheme": "org.glite.standard",
+        "Rule": rules,
+        "UserDomainForeignKey": [party.vo for party in parties],
+    }
+    node = parent.child("Policy", f"{parent.id}_policy")
+    return node.entry({"Policy": policy, kind: {f"{link}ForeignKey": parent.id}})
