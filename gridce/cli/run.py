@@ -10,6 +10,7 @@ from gridce.cli.ending import exit_status
 from gridce.cli.jobfile import define_option, job_argument
 from gridce.cli.main import complain
 from gridce.cli.options import pass_installation
+from gridce.credentials import find_proxy
 from gridce.foreground import Foreground
 from gridce.installation import Installation
 from gridce.localjob import local_caller, place_local_job, read_local_job
@@ -20,6 +21,7 @@ from jobmanager.engine.desk import Desk
 from jobmanager.engine.engine import running_engine
 from jobmanager.languages.rsl.codes import gram_code
 from jobmanager.languages.source import JobSource
+from jobmanager.staging import plan
 
 
 @click.command()
@@ -55,7 +57,12 @@ async def _run(
         foreground = Foreground(desk, caller, complain)
         job_id = await desk.allot_id()
         spec = read_local_job(source, defined, site, job_id).spec
-        first = await desk.submit(caller, spec, job_id=job_id, backend=name, patient=False)
+        proxy = path.read_bytes() if plan.urls(spec) and (path := find_proxy()) else None
+        if backend.settings.ssh:  # the current directory is not on that host
+            spec = spec.model_copy(update={"origin": None})
+        first = await desk.submit(
+            caller, spec, job_id=job_id, backend=name, patient=False, proxy=proxy
+        )
         tasks = len(spec.array.indexes) if spec.array else 1
         jobs = await foreground.attend(range(first.id, first.id + tasks))
     for job in jobs:

@@ -17,6 +17,10 @@ def check_job(site: Site, placed: Placement, backend: AnyBackend) -> None:
     plan.check(spec)
     _check_allowed(spec, backend.settings)
     check_environments(spec, site)
+    if spec.needs_launcher and ":" in spec.arguments:
+        raise Refused(
+            "an MPI launcher would take the argument ':' for the start of another program"
+        )
     if spec.array and len(spec.array.indexes) * len(spec.model_dump_json()) > MAX_ARRAY_BYTES:
         raise Refused(f"the descriptions of the array's tasks come to over {MAX_ARRAY_BYTES} bytes")
     backend.check(as_submitted(site, *placed)[0])

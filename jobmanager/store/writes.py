@@ -125,6 +125,8 @@ def _apply(connection: Connection, move: Move) -> bool:
         tally.count(connection, job.owner, job.vo, job.queue, -1)
     elif move.new is JobState.ACCEPTED and not is_remark:
         _take_alteration(connection, move.job_id)
+    elif (move.old, move.new) == (JobState.SUBMITTING, JobState.HELD):
+        drop_requests(connection, [move.job_id], Action.HOLD)  # the submit carried it out
     return True
 
 

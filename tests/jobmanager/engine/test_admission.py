@@ -81,6 +81,7 @@ def test_a_virtual_queue_becomes_batch_queues_and_resources():
     [
         ({"resources": {"gpu": "1"}}, "does not allow the resource gpu"),
         ({"native_options": ("-V",)}, "does not allow the native option '-V'"),
+        ({"job_type": "mpi", "arguments": (":", "id")}, "start of another program"),
         ({"runtime_environments": ("ROOT",)}, "no runtime environment 'ROOT'"),
     ],
 )

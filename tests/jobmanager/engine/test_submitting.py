@@ -130,3 +130,10 @@ async def test_even_a_short_lived_engine_settles_the_doubts_that_it_adopts(
         await until(lambda: batch.calls["status"])
 
     assert len(gridinfo()) == 1
+
+
+async def test_a_job_submitted_on_hold_needs_no_second_command(engine, batch):
+    job = await reaches(engine, await accept(engine, start_held=True), "held")
+    await after_polls(batch)
+
+    assert (job.request, batch.calls["control"]) == (None, 0)
