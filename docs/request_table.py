@@ -40,6 +40,7 @@ REQUESTS: dict[str, dict[str, Any]] = {
     "10 GiB of disk a host": {"disk_bytes": 10 * GIB},
     "Host `wn1` or `wn2`": {"candidate_hosts": ("wn1", "wn2")},
     "Reservation `17`": {"reservation": "17"},
+    "Reservation `R17`": {"reservation": "R17"},
     "Priority 25": {"priority": 25},
     "Resource `matlab`, 1": {"resources": {"matlab": "1"}},
     "Native option `-x y`": {"native_options": ("-x y",)},

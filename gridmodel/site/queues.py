@@ -14,7 +14,7 @@ ShortFQAN = Annotated[str, AfterValidator(lambda text: FQAN.parse(text).short)]
 
 
 class Limits(Frozen):
-    """A job may not ask for more, and gets these times and memory if it asks for none."""
+    """A job may not ask for more, and gets these times if it asks for none."""
 
     max_wall_time: Duration | None = None
     max_cpu_time: Duration | None = None

@@ -20,7 +20,8 @@ _LIMITS = (
     ("max_memory", "min_memory_bytes", "bytes of memory"),
     ("max_slots", "slots", "slots"),
 )
-_GIVEN_BY_DEFAULT = ("wall_seconds", "cpu_seconds", "max_memory_bytes")
+# Not memory: most batch systems would reserve all of it.
+_GIVEN_BY_DEFAULT = ("wall_seconds", "cpu_seconds")
 
 
 class Placement(NamedTuple):
@@ -38,6 +39,9 @@ def place(site: Site, spec: JobSpec, caller: Caller, backend: str | None = None)
     wanted = spec.queue or usual
     backend = backend or next(iter(site.backends))
 
+    if wanted in site.queues and wanted not in queues:
+        problem = f"the queue {wanted} is not on the back end {backend}"
+        raise Refused(problem, cause=Cause.UNKNOWN_QUEUE)
     if wanted not in queues and not site.queues_of(backend):
         return Placement(backend, _within(spec.model_copy(update={"queue": wanted}), of_vo))
     if wanted and wanted not in queues:
@@ -64,6 +68,17 @@ def as_submitted(site: Site, backend: str, spec: JobSpec) -> tuple[JobSpec, tupl
         return spec, (spec.queue,) if spec.queue else ()
     changes = {"queue": None, "resources": spec.resources | queue.resources}
     return spec.model_copy(update=changes), queue.batch_queues
+
+
+def as_asked(site: Site, spec: JobSpec, vo: str | None) -> JobSpec:
+    """A placed job without the limits that it was given by default."""
+    holders = {
+        "queue": site.queues.get(spec.queue or "", Limits()),
+        "VO": site.vos.get(vo or "", Limits()),
+    }
+    given = _within(JobSpec(executable=spec.executable), holders)
+    same = (name for name in _GIVEN_BY_DEFAULT if getattr(spec, name) == getattr(given, name))
+    return spec.model_copy(update=dict.fromkeys(same))
 
 
 def _open_to(caller: Caller, queues: dict[str, QueueSettings]) -> list[str]:

@@ -75,8 +75,12 @@ class LSF(Backend[LSFOptions]):
             if (tag := jobs.tag_in(record["JOB_NAME"])) in wanted and jobs.has_ended(record):
                 outcomes.setdefault(tag, []).append(jobs.listed_outcome(record))
         if self.settings.accounting_log:
-            for ending in lines_naming(self, wanted - outcomes.keys(), accounting.read_ending):
-                outcomes.setdefault(ending.name, []).append(ending.outcome)
+            listed = {each.batch_id for runs in outcomes.values() for each in runs}
+            # bjobs may have forgotten some tasks of an array, and remember others.
+            whole = {tag for tag, runs in outcomes.items() if "[" not in runs[0].batch_id}
+            for ending in lines_naming(self, wanted - whole, accounting.read_ending):
+                if ending.outcome.batch_id not in listed:
+                    outcomes.setdefault(ending.name, []).append(ending.outcome)
         return outcomes
 
     def control(self, action: Action, batch_ids: Sequence[str], account: str) -> dict[str, str]:

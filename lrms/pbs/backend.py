@@ -42,6 +42,9 @@ class OpenPBS(PBSFamily[OpenPBSOptions]):
 
     def check(self, spec: JobSpec) -> None:
         super().check(spec)
+        # It takes the queue's place, so any other name would get round the site's rules for queues.
+        if spec.reservation and not re.fullmatch(r"[RSM][0-9]+", spec.reservation):
+            raise Refused(f"{spec.reservation} is not the name of a reservation, such as R12")
         for name, value in spec.resources.items():
             if name in self.options.host_resources and set(value) & set(":+"):
                 raise Refused(f"the value of the host resource {name} cannot hold : or +")

@@ -26,9 +26,9 @@ def directives(backend_type, directory, options=None, **asked):
         ({"wall_seconds": 30 * 3600}, "-l walltime=30:00:00", "-l walltime=30:00:00"),
         ({"wall_seconds": 630}, "-l walltime=0:10:30", "-l walltime=0:10:30"),
         ({"cpu_seconds": 60, "count": 4}, "-l cput=0:04:00", "-l cput=0:04:00"),
-        ({"priority": 100}, "-p 1023", "-p 1023"),
-        ({"priority": 50}, "-p 0", "-p 0"),
-        ({"priority": 0}, "-p -1023", "-p -1023"),
+        ({"priority": 100}, "-p 0", "-p 0"),
+        ({"priority": 50}, "-p -512", "-p -512"),
+        ({"priority": 0}, "-p -1024", "-p -1024"),
         ({"mail_to": "a@example.org"}, "-M a@example.org", "-M a@example.org"),
         ({"mail_to": "a", "mail_on": ("start", "end")}, "-m bae", "-m bae"),
         ({"start_time": 1_900_000_000}, "-a 203003171746.40", "-a 203003171746.40"),
@@ -98,3 +98,10 @@ def test_what_would_change_its_meaning_is_refused(tmp_path, backend_type, asked,
 def test_torque_refuses_what_only_moab_honours(tmp_path, asked):
     with pytest.raises(Refused, match="without Moab"):
         directives(Torque, tmp_path, **asked)
+
+
+def test_a_queue_cannot_be_reached_by_calling_it_a_reservation(tmp_path):
+    backend = OpenPBS(BackendSettings(lrms="pbs"), None, tmp_path)
+
+    with pytest.raises(Refused, match="not the name of a reservation"):
+        backend.check(shell_job("true", reservation="express"))
