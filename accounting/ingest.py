@@ -99,7 +99,7 @@ class Ingest(Generic[Record]):
         records, bad = self._parse(name, block, writer)
         if block.first_line == 1 and bad and not records and _mostly_bad(block, bad):
             raise BadInput(
-                f"this is not a {self._format.title}: {bad[0].cause}",
+                f"this is no {self._format.title}: {bad[0].cause}",
                 place=Place(name, bad[0].line),
                 remedy="check the path and --lrms",
             )

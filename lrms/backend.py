@@ -4,8 +4,9 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import AbstractContextManager
+from datetime import tzinfo
 from pathlib import Path
-from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
+from typing import Any, BinaryIO, ClassVar, Generic, NamedTuple, TypeVar
 
 from gridhost.runner import Command, Reply, Runner
 from gridmodel.batchrecord import BatchRecord
@@ -60,7 +61,11 @@ class Backend(ABC, Generic[Options]):
     has_arrays: ClassVar[bool] = False
     # What a capture must leave out of its commands' output, such as users' variables.
     private_output: ClassVar[re.Pattern[bytes] | None] = None
+    # Whether each account writes its own file in the accounting log, and so could name others.
+    logs_are_self_reported: ClassVar[bool] = False
     options_model: type[Options]
+    # That of the accounting log's local times. None is this host's.
+    log_zone: tzinfo | None = None
 
     def __init__(self, settings: BackendSettings, runner: Runner, state_directory: Path) -> None:
         self.settings = settings
@@ -111,7 +116,19 @@ class Backend(ABC, Generic[Options]):
 
     @abstractmethod
     def read_accounting(self, line: str) -> BatchRecord | None:
-        """One line of that log. None if it is no run; ValueError, with the cause, if it is bad."""
+        """An entry of that log. None if it is no run; ValueError, with the cause, if it is bad."""
+
+    def accounting_entries(self, lines: list[bytes]) -> list[bytes]:
+        """Join the lines of each entry, and leave out those of a last one that is unfinished."""
+        return lines
+
+    def has_live_accounting(self) -> bool:
+        """Whether to ask the batch system for its finished jobs, in place of reading its log."""
+        return False
+
+    def live_accounting(self, since: int | None) -> AbstractContextManager[BinaryIO]:
+        """Entries for at least the jobs that ended since a time, or for all that are known."""
+        raise NotImplementedError
 
     def survey(
         self, now: int, resources: Collection[str]

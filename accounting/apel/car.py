@@ -37,7 +37,7 @@ def car_record(job: Job, benchmark: Benchmark, site: Site) -> str:
         _leaf("EndTime", _utc(job.ended)),
         _leaf("StartTime", _utc(job.started)),
         _leaf("MachineName", machine),
-        _leaf("SubmitHost", text(job.ce_id)),
+        _leaf("SubmitHost", text(job.ce_id)) if job.ce_id else "",
         _leaf("Queue", text(job.queue)),
         _leaf("Site", site.name),
     )
@@ -48,9 +48,9 @@ def _user_identity(job: Job) -> str:
     group, role = group_and_role(job.fqan)
     return _parent(
         "UserIdentity",
-        _leaf("GlobalUserName", text(job.dn), type="opensslCompat"),
+        _leaf("GlobalUserName", text(job.dn), type="opensslCompat") if job.dn else "",
         _leaf("Group", text(job.vo)),
-        _leaf("GroupAttribute", text(job.fqan), type="FQAN"),
+        _leaf("GroupAttribute", text(job.fqan), type="FQAN") if job.fqan else "",
         _leaf("GroupAttribute", group, type="vo-group"),
         _leaf("GroupAttribute", role, type="vo-role"),
         _leaf("LocalUserId", text(job.account)),

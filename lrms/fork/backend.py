@@ -63,6 +63,7 @@ class Fork(Backend[ForkOptions]):
     title = "fork"
     template = "fork.sh.j2"
     features = frozenset({Feature.MPI, Feature.PRIORITY})
+    logs_are_self_reported = True
     options_model = ForkOptions
 
     def check(self, spec: JobSpec) -> None:

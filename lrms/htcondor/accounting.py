@@ -7,7 +7,8 @@ from gridmodel.batchrecord import BatchRecord, whole_number
 from lrms.htcondor import jobs
 from lrms.htcondor.ads import Ad, number
 
-_ATTRIBUTE = re.compile(r"(\w+) = (.*)")
+_ATTRIBUTE = re.compile(r"^(\w+) = (.*)", re.MULTILINE)
+_ATTRIBUTE_START = re.compile(rb"(?:\xef\xbb\xbf)?\w+ = ")
 _NUMBER = re.compile(r"-?\d+(?:\.\d+(?:E[+-]\d+)?)?")
 _GLOBAL_ID = re.compile(r"(?:[^#]*#)?(\d+)(?:\.(\d+))?(?:#\d+)?")
 _APEL_FIGURES = (
@@ -17,26 +18,23 @@ _APEL_FIGURES = (
 _REQUIRED = ("ClusterId", "Owner", "EnteredCurrentStatus", "RemoteWallClockTime")
 
 
-class HistoryReader:
-    """The history file has a line for each attribute, and then a banner, which yields the run.
+def entries(lines: list[bytes]) -> list[bytes]:
+    """A job has a line for each attribute and then a banner or a blank line, or only one line."""
+    whole, first = [], 0
+    for after, line in enumerate(lines, 1):
+        if not _ATTRIBUTE_START.match(line):
+            whole.append(b"\n".join(lines[first:after]))
+            first = after
+    return whole
 
-    So its lines must be given in order. In the other two forms each line stands alone.
-    """
 
-    def __init__(self) -> None:
-        self._attributes: dict[str, str] = {}
-
-    def read(self, line: str) -> BatchRecord | None:
-        line = line.strip()
-        if not line:
-            return None
-        if found := _ATTRIBUTE.fullmatch(line):
-            self._attributes[found[1]] = found[2]
-            return None
-        if line.startswith("***"):
-            attributes, self._attributes = self._attributes, {}
-            return read_record({name: _value(text) for name, text in attributes.items()})
-        return read_record(_json_ad(line) if line.startswith("{") else _apel_ad(line))
+def read_entry(entry: str) -> BatchRecord | None:
+    entry = entry.strip()
+    if _ATTRIBUTE.match(entry):
+        return read_record({name: _value(text.strip()) for name, text in _ATTRIBUTE.findall(entry)})
+    if not entry or entry.startswith("***"):
+        return None
+    return read_record(_json_ad(entry) if entry.startswith("{") else _apel_ad(entry))
 
 
 def read_record(ad: Ad) -> BatchRecord | None:

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from functools import cached_property
 from pathlib import Path
+from typing import BinaryIO
 
 from gridhost.runner import Command, Reply
 from gridmodel.batches import batches
@@ -17,8 +17,7 @@ from gridmodel.launch import Launch
 from gridmodel.states import Action
 from lrms.backend import Backend, BatchJob, BatchOutcome
 from lrms.features import Feature
-from lrms.htcondor import jobs, replies, snapshot
-from lrms.htcondor.accounting import HistoryReader
+from lrms.htcondor import accounting, jobs, replies, snapshot
 from lrms.htcondor.ads import Ad, read_ads
 from lrms.htcondor.options import HTCondorOptions
 from templates.units import kilobytes, megabytes
@@ -124,14 +123,28 @@ class HTCondor(Backend[HTCondorOptions]):
         return Path(reply.stdout.decode().strip())
 
     def read_accounting(self, line: str) -> BatchRecord | None:
-        return self._history_reader.read(line)
+        return accounting.read_entry(line)
+
+    def accounting_entries(self, lines: list[bytes]) -> list[bytes]:
+        return accounting.entries(lines)
+
+    def has_live_accounting(self) -> bool:
+        if self.settings.accounting_log:
+            return False
+        # It is set only if the schedd, and so its history file, is elsewhere.
+        return not self.run("condor_config_val", "SCHEDD_HOST").status
+
+    @contextmanager
+    def live_accounting(self, since: int | None) -> Iterator[BinaryIO]:
+        # All of it, because a job can enter the history long after its end.
+        with self.runner.spool(self.command("condor_history", "-jsonl")) as reply:
+            if reply.status:
+                words = Reply(reply.status, b"", reply.stderr).words
+                raise TryLater(f"HTCondor does not give its history: {words}")
+            yield reply.stdout
 
     def task_id(self, array_id: str, number: int) -> str:
         return f"{array_id}.{number - 1}"
-
-    @cached_property
-    def _history_reader(self) -> HistoryReader:
-        return HistoryReader()
 
     def _verify(self, launch: Launch) -> None:
         needs = " && ".join(_needs(launch.spec))

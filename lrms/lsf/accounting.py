@@ -58,6 +58,20 @@ class _Finish(NamedTuple):
         return whole_number(self.head[_START], "start time")
 
 
+def entries(lines: list[bytes]) -> list[bytes]:
+    """A quoted command may hold newlines. A record that was torn ends where the next one starts."""
+    whole, first, quotes = [], 0, 0
+    for index, line in enumerate(lines):
+        if index > first and _EVENT.match(line[:80].decode("latin-1")):
+            whole.append(b"\n".join(lines[first:index]))
+            first, quotes = index, 0
+        quotes += line.count(b'"')
+        if not quotes % 2:
+            whole.append(b"\n".join(lines[first : index + 1]))
+            first = index + 1
+    return whole
+
+
 def read_record(line: str) -> BatchRecord | None:
     finish = _split(line)
     if finish is None or finish.start <= 0:

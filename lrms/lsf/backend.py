@@ -135,6 +135,9 @@ class LSF(Backend[LSFOptions]):
     def read_accounting(self, line: str) -> BatchRecord | None:
         return accounting.read_record(line)
 
+    def accounting_entries(self, lines: list[bytes]) -> list[bytes]:
+        return accounting.entries(lines)
+
     def task_id(self, array_id: str, number: int) -> str:
         return jobs.full_id(array_id, number)
 

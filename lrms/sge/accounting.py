@@ -2,6 +2,7 @@
 
 import json
 import re
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 from gridmodel.batchrecord import BatchRecord, whole_number
@@ -13,6 +14,18 @@ _NO_PART = ("", "NONE")
 # As seconds or as milliseconds, these would lie three thousand years ahead.
 _MILLISECONDS_FROM = 10**11
 _MICROSECONDS_FROM = 10**14
+_FIGURES = {
+    "submitted": "submission time",
+    "start": "start time",
+    "end": "end time",
+    "wall": "wall time",
+    "cpu": "CPU time",
+    "slots": "slot count",
+    "task": "task number",
+    "real_memory_kb": "resident memory",
+    "virtual_memory_bytes": "virtual memory",
+}
+_figure_texts = attrgetter(*_FIGURES)
 
 
 class Ending(NamedTuple):
@@ -52,26 +65,18 @@ class _Fields(NamedTuple):
 def read_record(line: str) -> BatchRecord | None:
     """The run on a line. None for a comment or a job that never started; ValueError if bad."""
     fields = _fields(line)
-    if fields is None or not (start := _epoch(fields.start, "start time")):
+    if fields is None:
         return None
+    submitted, start, end, wall, cpu, slots, task, real, virtual = _figures(fields)
+    if not start:
+        return None
+    if end >= _MILLISECONDS_FROM:
+        submitted, start, end = map(_in_seconds, (submitted, start, end))
+    queue, host, group, user, name, batch_id = fields[:6]
     return BatchRecord(
-        batch_id=fields.batch_id,
-        task=whole_number(fields.task, "task number") or None,
-        name=fields.name,
-        user=fields.user,
-        group=fields.group or None,
-        queue=fields.queue or None,
-        host=fields.host or None,
-        submitted=_epoch(fields.submitted, "submission time") or None,
-        start=start,
-        end=_epoch(fields.end, "end time"),
-        wall_seconds=whole_number(fields.wall, "wall time"),
-        cpu_seconds=whole_number(fields.cpu, "CPU time"),
-        processors=whole_number(fields.slots, "slot count"),
-        nodes=None,
-        real_memory_kb=whole_number(fields.real_memory_kb, "resident memory"),
-        virtual_memory_kb=whole_number(fields.virtual_memory_bytes, "virtual memory") // 1024,
-        part=None if fields.part in _NO_PART else fields.part,
+        *(batch_id, task or None, name, user, group or None, queue or None, host or None),
+        *(submitted or None, start, end, wall, cpu, slots, None, real, virtual // 1024),
+        None if fields.part in _NO_PART else fields.part,
     )
 
 
@@ -86,7 +91,7 @@ def read_ending(line: str) -> Ending | None:
         fields.name,
         whole_number(fields.failed, "failure code"),
         whole_number(fields.exit_status, "exit status"),
-        started=_epoch(fields.start, "start time") > 0,
+        started=whole_number(fields.start, "start time") > 0,
     )
 
 
@@ -150,8 +155,16 @@ def _from_object(job: dict[str, Any]) -> _Fields:
     return _Fields._make(str(value).encode(errors="backslashreplace").decode() for value in values)
 
 
-def _epoch(text: str, meaning: str) -> int:
-    time = whole_number(text, meaning)
+def _figures(fields: _Fields) -> list[int]:
+    texts = _figure_texts(fields)
+    try:
+        return list(map(round, map(float, texts)))
+    except (ValueError, OverflowError):
+        # The slower way names the field.
+        return list(map(whole_number, texts, _FIGURES.values()))
+
+
+def _in_seconds(time: int) -> int:
     if time < _MILLISECONDS_FROM:
         return time
     return round(time / (1000 if time < _MICROSECONDS_FROM else 1_000_000))

@@ -1,7 +1,8 @@
 """Finished jobs: lines of the completion log, and of `sacct --parsable2`."""
 
 import re
-from datetime import datetime
+from collections.abc import Iterable, Iterator
+from datetime import datetime, tzinfo
 from typing import NamedTuple
 
 from gridmodel.batchrecord import BatchRecord, whole_number
@@ -10,6 +11,11 @@ from lrms.slurm import states
 from lrms.slurm.durations import seconds_in
 
 ENDING_FIELDS = "JobID,State,ExitCode,JobName"
+# Those that APEL reads, with the CPU time that was used where it has the time that was allotted.
+USAGE_FIELDS = (
+    "JobID,JobName,User,Group,Start,End,Elapsed,TotalCPU,Partition,NCPUS,NNodes,NodeList,MaxRSS,"
+    "MaxVMSize,State"
+)
 
 _COMPLETION = re.compile(
     r"JobId=(?P<id>\d+) UserId=(?P<user>[^ (]*)\S* GroupId=(?P<group>[^(]*)\S* Name=(?P<name>.*) "
@@ -20,7 +26,7 @@ _COMPLETION = re.compile(
     r"DerivedExitCode=\S+ ExitCode=(?P<code>\d+):(?P<signal>\d+)"
 )
 _SACCT_FIELDS = 15
-_JOB_ID = re.compile(r"(\d+(?:\+\d+)?)(?:_(\d+))?")
+_JOB_ID = re.compile(r"(\d+(?:\+\d+)?)(?:_(\d+))?(?:\.([\w+.]+))?")
 _SIZE = re.compile(r"(\d+(?:\.\d+)?)([KMGTP])")
 _NO_HOSTS = ("(null)", "None assigned")
 _NO_TIME = ("Unknown", "None")
@@ -31,12 +37,22 @@ class Ending(NamedTuple):
     outcome: BatchOutcome
 
 
-def read_record(line: str) -> BatchRecord | None:
-    """The run on a line. None for a step or a job that has not run; ValueError if it is bad."""
+def read_record(line: str, zone: tzinfo | None = None) -> BatchRecord | None:
+    """The run or step on a line. None for a job that has not run; ValueError if it is bad."""
     line = line.strip()
     if not line or line.startswith(("JobID|", "JobIDRaw|")):
         return None
-    return _completed_run(line) if line.startswith("JobId=") else _sacct_run(line)
+    return _completed_run(line, zone) if line.startswith("JobId=") else _sacct_run(line, zone)
+
+
+def with_bars(output: Iterable[bytes], delimiter: bytes) -> Iterator[bytes]:
+    """USAGE_FIELDS between a secret delimiter, as lines that a newline in a name cannot forge."""
+    entry = b""
+    for line in output:
+        entry += line
+        if entry.count(delimiter) >= _SACCT_FIELDS - 1:
+            yield entry.rstrip().replace(b"\n", b" ").replace(delimiter, b"|") + b"\n"
+            entry = b""
 
 
 def read_logged_ending(line: str) -> Ending | None:
@@ -68,11 +84,11 @@ def _completion(line: str) -> re.Match[str]:
     return found
 
 
-def _completed_run(line: str) -> BatchRecord | None:
+def _completed_run(line: str, zone: tzinfo | None) -> BatchRecord | None:
     job = _completion(line)
     if job["hosts"] in _NO_HOSTS or not int(job["nodes"]):
         return None
-    start, end = _interval(job["start"], job["end"], elapsed=0)
+    start, end = _interval(job["start"], job["end"], 0, zone)
     return BatchRecord(
         batch_id=job["array"] or job["id"],
         task=int(job["task"]) if job["task"] else None,
@@ -81,7 +97,7 @@ def _completed_run(line: str) -> BatchRecord | None:
         group=job["group"] or None,
         queue=job["queue"] or None,
         host=job["hosts"],
-        submitted=_moments(job["submitted"])[0],
+        submitted=_moments(job["submitted"], zone)[0],
         start=start,
         end=end,
         wall_seconds=end - start,
@@ -93,7 +109,7 @@ def _completed_run(line: str) -> BatchRecord | None:
     )
 
 
-def _sacct_run(line: str) -> BatchRecord | None:
+def _sacct_run(line: str, zone: tzinfo | None) -> BatchRecord | None:
     # --parsable ends each line with one more bar than --parsable2.
     fields = line.removesuffix("|").split("|")
     if len(fields) < _SACCT_FIELDS:
@@ -102,13 +118,15 @@ def _sacct_run(line: str) -> BatchRecord | None:
     queue, cpus, nodes, hosts, resident, virtual, state = fields[-7:]
     has_run = began not in _NO_TIME and ended not in _NO_TIME and hosts not in _NO_HOSTS
     # A job that is running has a forecast for its end in some releases.
-    if "." in job_id or not has_run or state in ("RUNNING", "SUSPENDED", "PENDING"):
+    if not has_run or state in ("RUNNING", "SUSPENDED", "PENDING"):
         return None
     numbers = _JOB_ID.fullmatch(job_id)
     if not numbers:
         raise ValueError(f"the job id is {job_id[:40]!r}, which is not a number")
     wall = _seconds(elapsed, "elapsed time")
-    start, end = _interval(began, ended, wall)
+    start, end = _interval(began, ended, wall, zone)
+    # A job's line has the CPU time of its steps, but only their own lines have the memory.
+    step = numbers[3]
     return BatchRecord(
         batch_id=numbers[1],
         task=int(numbers[2]) if numbers[2] else None,
@@ -121,27 +139,31 @@ def _sacct_run(line: str) -> BatchRecord | None:
         start=start,
         end=end,
         wall_seconds=wall,
-        cpu_seconds=_seconds(cpu, "CPU time"),
+        cpu_seconds=0 if step else _seconds(cpu, "CPU time"),
         processors=whole_number(cpus, "CPU count"),
         nodes=whole_number(nodes, "node count"),
         real_memory_kb=_kilobytes(resident),
         virtual_memory_kb=_kilobytes(virtual),
+        part=step,
     )
 
 
-def _interval(start: str, end: str, elapsed: int) -> tuple[int, int]:
+def _interval(start: str, end: str, elapsed: int, zone: tzinfo | None) -> tuple[int, int]:
     """In the hour that autumn repeats, take the reading that is nearest to the elapsed time."""
-    readings = [(first, last) for first in _moments(start) for last in _moments(end)]
+    readings = [(first, last) for first in _moments(start, zone) for last in _moments(end, zone)]
     return min(readings, key=lambda each: (each[1] < each[0], abs(each[1] - each[0] - elapsed)))
 
 
-def _moments(text: str) -> list[int]:
+def _moments(text: str, zone: tzinfo | None) -> list[int]:
     """What a local time, or a count of seconds, can mean."""
     if text.isdecimal():
         return [int(text)]
     try:
         local = datetime.fromisoformat(text)
-        return [int(local.replace(fold=fold).timestamp()) for fold in (0, 1)]
+        return [
+            int(local.replace(tzinfo=local.tzinfo or zone, fold=fold).timestamp())
+            for fold in (0, 1)
+        ]
     except (ValueError, OverflowError):
         raise ValueError(f"{text[:40]!r} is not a time such as 2025-05-06T08:00:00") from None
 

@@ -1,11 +1,14 @@
 """The back end for Slurm."""
 
 import re
+import secrets
+import time
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import BinaryIO
 
 from gridhost.runner import Reply
@@ -109,7 +112,25 @@ class Slurm(Backend[SlurmOptions]):
         return Path(self._configuration["JobCompLoc"])
 
     def read_accounting(self, line: str) -> BatchRecord | None:
-        return accounting.read_record(line)
+        return accounting.read_record(line, self.log_zone)
+
+    def has_live_accounting(self) -> bool:
+        return not self.settings.accounting_log and self._has_database
+
+    @contextmanager
+    def live_accounting(self, since: int | None) -> Iterator[BinaryIO]:
+        delimiter = secrets.token_hex(8)
+        seconds = int(time.time()) - since if since else self.options.history_days * 86400
+        arguments = (
+            *("--allusers", "--noheader", "--parsable2", "--duplicates"),
+            f"--starttime=now-{seconds}seconds",
+            f"--delimiter=|{delimiter}",
+            f"--format={accounting.USAGE_FIELDS}",
+        )
+        with self._output("sacct", *arguments) as output, TemporaryFile() as entries:
+            entries.writelines(accounting.with_bars(output, f"|{delimiter}".encode()))
+            entries.seek(0)
+            yield entries
 
     def task_id(self, array_id: str, number: int) -> str:
         return f"{array_id}_{number}"
@@ -133,7 +154,7 @@ class Slurm(Backend[SlurmOptions]):
     def _recorded_endings(self, tags: Sequence[str]) -> Iterator[accounting.Ending]:
         if not tags:
             return
-        if self._configuration.get("AccountingStorageType") == "accounting_storage/slurmdbd":
+        if self._has_database:
             for some in batches(tags):
                 yield from self._sacct_endings(some)
         elif self._has_completion_log:
@@ -151,6 +172,10 @@ class Slurm(Backend[SlurmOptions]):
             yield from filter(None, map(accounting.read_sacct_ending, lines))
         except ValueError as error:
             raise TryLater(f"cannot read sacct's output: {error}") from None
+
+    @property
+    def _has_database(self) -> bool:
+        return self._configuration.get("AccountingStorageType") == "accounting_storage/slurmdbd"
 
     @property
     def _has_completion_log(self) -> bool:

@@ -38,8 +38,8 @@ def sge_line(
     """A job that was submitted at a time and started ten seconds later."""
     return (
         f"{queue}:{host}:atlas:{user}:{name}:{job}:sge:0:{at}:{at + 10}:{at + 10 + wall}:0:0:"
-        f"{wall}:0:0:2048.0:{'0:' * 14}NONE:dept:NONE:1:{task}:{cpu}:0.0:0.0:-q grid.q:0.000000:{part}:"
-        "4194304.0:0:0\n"
+        f"{wall}:0:0:2048.0:{'0:' * 14}NONE:dept:NONE:1:{task}:{cpu}:0.0:0.0:-q grid.q:0.000000:"
+        f"{part}:4194304.0:0:0\n"
     )
 
 

@@ -96,4 +96,4 @@ def test_the_vo_of_a_record_that_names_none(books, key, user, vo):
 )
 def test_htcondors_ids_are_cut_to_the_cluster(books, logged):
     read(books, grid_line(logged, lrms="condor"), grid_line("5.1", lrms="pbs"))
-    assert stored(books, "batch_id") == [("901",), ("5.1",)]
+    assert set(stored(books, "batch_id")) == {("901",), ("5.1",)}

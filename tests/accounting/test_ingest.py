@@ -98,7 +98,7 @@ def test_a_file_in_the_wrong_format_stops_no_other(books, tmp_path):
     append(logs / "c", sge_line(1))
     for _ in range(2):
         wrong, unreadable = books.read(logs).failures
-        assert str(wrong).startswith(f"{logs}/a:1: this is not a Grid Engine accounting log")
+        assert str(wrong).startswith(f"{logs}/a:1: this is no Grid Engine accounting log")
         assert str(unreadable).startswith(f"{logs}/b.gz: cannot be read")
     assert books.column("batch_id") == ["1"]
 

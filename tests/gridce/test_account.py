@@ -69,7 +69,7 @@ def test_bad_lines_warn_and_a_wrong_format_fails(gridce):
     append(gridce.directory / "batch", "junk\n")
     assert "batch:2: expected 43" in gridce(*INGEST).stderr
     failed = gridce("account", "ingest", "--batch-log", "batch", status=2)
-    assert "batch:1: this is not a" in failed.stderr
+    assert "batch:1: this is no fork" in failed.stderr
 
 
 def test_without_a_benchmark_it_says_what_it_claims(gridce):

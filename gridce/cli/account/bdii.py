@@ -26,7 +26,7 @@ def figures_in(entries: Sequence[Entry]) -> dict[str, float]:
         for entry in entries
         for cluster in _after("GlueClusterUniqueID=", entry.values("GlueChunkKey"))
     }
-    figures = {}
+    figures: dict[str, float] = {}
     for entry in entries:
         stated = _after("CPUScalingReferenceSI00=", entry.values("GlueCECapability"))
         for cluster in _after("GlueClusterUniqueID=", entry.values("GlueForeignKey")):

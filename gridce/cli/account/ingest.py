@@ -58,7 +58,7 @@ def ingest(
         failures = _report(reading, GridLog.title, gridinfo)
         for name in names:
             try:
-                failures += _read_batch_log(store, installation.backend(name), batch_log, zone)
+                failures += _read_batch_log(store, installation, name, batch_log, zone)
             except GridceError as failure:
                 failures.append(failure)
         held = reports.counts(store)
@@ -111,16 +111,27 @@ def _zone(installation: Installation, named: str | None) -> tzinfo | None:
 
 
 def _batch_format(backend: AnyBackend, zone: tzinfo | None) -> BatchLog:
-    return BatchLog(backend.lrms, backend.title, backend.read_accounting)
+    backend.log_zone = zone
+    return BatchLog(
+        backend.lrms, backend.title, backend.read_accounting, backend.accounting_entries
+    )
 
 
 def _read_batch_log(
-    store: Database, backend: AnyBackend, named: Path | None, zone: tzinfo | None
+    store: Database, installation: Installation, name: str, named: Path | None, zone: tzinfo | None
 ) -> list[GridceError]:
+    backend = installation.backend(name)
     log_format = _batch_format(backend, zone)
     reading = Ingest(store, log_format, complain, show_progress)
-    path = named or backend.accounting_log()
-    reading.read(path)
+    if not named and backend.has_live_accounting():
+        reading.ask(backend.live_accounting)
+        return _report(reading, log_format.title, None)
+    path = named or installation.batch_log(name)
+    # A copy elsewhere has lost its owners.
+    self_reported = backend.logs_are_self_reported and path.resolve().is_relative_to(
+        backend.accounting_log().resolve()
+    )
+    reading.read(path, self_reported=self_reported)
     return _report(reading, log_format.title, path)
 
 

@@ -215,10 +215,9 @@ class Contract:
         def logged():
             log = backend.accounting_log()
             files = log.iterdir() if log.is_dir() else [log]
-            lines = (
-                line for file in files for line in file.read_text(errors="replace").split("\n")
-            )
-            records = filter(None, map(backend.read_accounting, lines))
+            lines = [line for file in files for line in file.read_bytes().split(b"\n")[:-1]]
+            entries = (each.decode(errors="replace") for each in backend.accounting_entries(lines))
+            records = filter(None, map(backend.read_accounting, entries))
             return [record for record in records if record.batch_id == job.id]
 
         [record] = eventually(logged)

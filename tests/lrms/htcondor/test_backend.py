@@ -46,8 +46,9 @@ class TestHTCondor(Contract):
 
         def logged():
             log = backend.accounting_log()
-            lines = log.read_text().splitlines() if log.exists() else []
-            records = filter(None, map(backend.read_accounting, lines))
+            lines = log.read_bytes().splitlines() if log.exists() else []
+            entries = map(bytes.decode, backend.accounting_entries(lines))
+            records = filter(None, map(backend.read_accounting, entries))
             return [record for record in records if record.batch_id == job.id]
 
         [record] = eventually(logged)

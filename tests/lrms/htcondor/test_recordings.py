@@ -9,7 +9,7 @@ from gridhost.runner import Reply
 from gridmodel.causes import Cause
 from gridmodel.errors import OutcomeUnknown, Refused, TryLater
 from lrms.htcondor import jobs, replies, snapshot
-from lrms.htcondor.accounting import HistoryReader
+from lrms.htcondor.accounting import read_entry
 from lrms.htcondor.ads import read_ads
 from tests.outside import outside_sample
 
@@ -128,7 +128,7 @@ def test_a_down_pool_may_be_tried_later(name):
 
 
 def test_a_record_of_the_history_file():
-    [record] = filter(None, map(HistoryReader().read, [*HISTORY, "*** Offset = 0 ClusterId = 2"]))
+    record = read_entry("\n".join([*HISTORY, "*** Offset = 0 ClusterId = 2"]))
 
     assert record[:16] == (
         *("2", None, "gce_ok", "lrms1", None, None, "vm"),
@@ -138,7 +138,7 @@ def test_a_record_of_the_history_file():
 
 def test_a_record_whose_start_was_not_read_is_bad():
     with pytest.raises(ValueError, match="lacks ClusterId"):
-        list(map(HistoryReader().read, [*HISTORY[20:], "***"]))
+        read_entry("\n".join([*HISTORY[20:], "***"]))
 
 
 def test_apels_lines_give_their_true_values():
@@ -147,10 +147,10 @@ def test_apels_lines_give_their_true_values():
     cases = json.loads((directory / "expected.json").read_text())
     keys = ("user", "start", "end", "wall", "cpu", "processors", "memory_real", "memory_virtual")
 
-    records = list(map(HistoryReader().read, lines))
+    records = list(map(read_entry, lines))
 
     assert [record.batch_id for record in records] == ["1234567", "2486", "2376", "901"]
     for record, case in zip(records, cases, strict=False):
         assert [record.user, *record[8:13], *record[14:16]] == [case["apel"][key] for key in keys]
     with pytest.raises(ValueError, match="is a field missing"):
-        HistoryReader().read(one_field_short)
+        read_entry(one_field_short)

@@ -192,7 +192,7 @@ def test_saved_sacct_lines_give_their_true_values():
         right = case.get("right", case["apel"])
         record = accounting.read_record(line)
         found = {"job": False}
-        if record:
+        if record and not record.part:
             found = record._asdict() | {
                 "job_id": record.batch_id,
                 "wall": record.wall_seconds,
