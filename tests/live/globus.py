@@ -122,7 +122,7 @@ def gram_service(**sections):
             yield service
         finally:
             service.close()
-            print(service.logged())  # shown if a test failed
+            print(service.logged(), file=sys.stderr)  # shown if a test failed
         assert "Traceback" not in service.logged()
 
 
@@ -140,3 +140,13 @@ def stock_gram(directory, grid, account="nobody"):
         clients = Clients(grid, f"localhost:{STOCK_PORT}", inside)
         eventually(lambda: clients.globusrun("-a", status=None).returncode == 0, timeout=30)
         yield clients
+
+
+def start_beside(service, stock):
+    """Start gridce in the network of stock GRAM's clients, since it calls them back."""
+    service.clients.prefix = stock.prefix
+    starts = service.logged().count(" ready\n")
+    with service.log.open("a") as log:
+        argv = [*stock.prefix, sys.executable, "-I", "-m", "gridce", "serve"]
+        service.process = subprocess.Popen(argv, env=os.environ | service.environment, stderr=log)
+    eventually(lambda: service.logged().count(" ready\n") > starts)

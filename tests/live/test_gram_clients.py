@@ -43,6 +43,13 @@ def test_an_error_has_its_number_and_our_sentence(globus):
     assert "/no/such/program" in done.stderr.partition("Details:")[2]
 
 
+def test_a_service_name_may_end_in_a_queue(globus):
+    lcg = globus.gatekeeper.replace("jobmanager-", "jobmanager-lcg")
+    queue = "all.q" if lcg.endswith("sge") else "default"
+    globus("globusrun", "-r", f"{lcg}-{queue}", "&(executable=/bin/true)")
+    assert "nowhere" in globus("globusrun", "-b", "-r", f"{lcg}-nowhere", SLEEP, status=37).stderr
+
+
 def test_status_has_the_exit_code(globus):
     contact = globus.submit('&(executable=/bin/sh)(arguments=-c "exit 3")')
     globus.await_state(contact, "DONE")

@@ -104,11 +104,11 @@ def test_no_callback_goes_to_another_person(ce, globus):
 
 
 def test_a_new_proxy_revives_a_port_whose_proxy_expired(ce, globus):
-    expires = time.time() + 6
-    short, long = ce.people.proxy("Ann", ends=6), ce.people.proxy("Ann")
+    long, short = ce.people.proxy("Ann"), ce.people.proxy("Ann", ends=10)
+    expires = time.time() + 10
     with globus.library(**short) as ann:
         _, job = ann.submit(globus.gatekeeper, TRUE)
-    time.sleep(max(expires + 2 - time.time(), 0))
+    time.sleep(max(expires + 1 - time.time(), 0))
     with globus.library(**long) as ann:
         assert ann.status(job) == 7
         globus.globusrun("-j", **long)

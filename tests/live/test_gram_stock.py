@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -11,7 +10,15 @@ import pytest
 
 import gridce
 from tests.jobmanager.doors.gram.requests import outcomes
-from tests.live.globus import ACTIVE, DONE, FAILED, SUSPENDED, gram_service, stock_gram
+from tests.live.globus import (
+    ACTIVE,
+    DONE,
+    FAILED,
+    SUSPENDED,
+    gram_service,
+    start_beside,
+    stock_gram,
+)
 from tests.waiting import eventually
 
 # Stock GRAM's answer and ours. A lone number comes in the reply, and a pair in a callback or a
@@ -44,7 +51,7 @@ def ask(clients):
 def test_the_answers_are_those_of_stock_gram_but_for_the_listed_ones(ce):
     with stock_gram(ce.directory / "stock", ce.grid) as stock, ThreadPoolExecutor() as threads:
         theirs, ours = threads.map(ask, [stock, ce.start().clients])
-    assert len(ours) >= 70
+    assert len(ours) == 72
     different = {name: (theirs[name], ours[name]) for name in ours if theirs[name] != ours[name]}
     assert different == DIFFERENCES
 
@@ -69,7 +76,7 @@ def test_a_job_through_a_stock_gatekeeper_is_accounted(ce):
         return [row for row in ce.gridce.json("account", "jobs") if row["vo"]]
 
     row = eventually(accounted)[0]
-    assert (row["dn"], row["vo"]) == ("/O=TestGrid/CN=Test User", "testvo")
+    assert (row["user"], row["vo"]) == ("/O=TestGrid/CN=Test User", "testvo")
 
 
 def test_a_handed_over_proxy_is_taken_only_from_its_own_account(ce):
@@ -94,11 +101,3 @@ def program_for_anybody(directory):
     (package / "__init__.py").touch()
     shutil.copy(source / "jobmanager_program.py", package.parent / "__main__.py")
     return package.parent
-
-
-def start_beside(ce, clients):
-    """In the clients' network, since the service calls them back."""
-    with ce.log.open("a") as log:
-        argv = [*clients.prefix, sys.executable, "-I", "-m", "gridce", "serve"]
-        ce.process = subprocess.Popen(argv, env=os.environ | ce.environment, stderr=log)
-    eventually(lambda: " ready\n" in ce.logged())

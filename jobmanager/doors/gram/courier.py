@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import time
-from collections.abc import Iterable
+from collections.abc import Coroutine, Iterable
 from dataclasses import dataclass, field
 
 from gridmodel.errors import GridceError
@@ -21,6 +21,8 @@ from jobmanager.engine.desk import Desk
 from jobmanager.languages.rsl.codes import GramCode
 
 SHORTEST_PAUSE, LONGEST_PAUSE = 1, 120
+# Each callback costs both sides a handshake, so a state that a job only passes is left out.
+PASSING_SECONDS = 0.25
 
 _STOPPED = Status(GramState.FAILED, GramCode.MANAGER_STOPPED)
 # `globusrun -b` leaves on hearing PENDING, so that waits for the batch system's answer.
@@ -81,11 +83,21 @@ class Courier:
         key = due.owner, due.url
         if key not in self._rounds:
             self._rounds[key] = _Round(*key)
-            task = asyncio.create_task(self._make(self._rounds[key]))
-            self._tasks.add(task)
-            task.add_done_callback(self._tasks.discard)
+            self._start(self._make(self._rounds[key]))
         self._rounds[key].waiting[due.id] = None
         return self._rounds[key]
+
+    def _look_again(self, due: Due) -> None:
+        async def later() -> None:
+            await asyncio.sleep(PASSING_SECONDS)
+            self._queue(due)
+
+        self._start(later())
+
+    def _start(self, work: Coroutine[None, None, None]) -> None:
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
 
     async def _make(self, round: _Round) -> None:
         try:
@@ -124,6 +136,9 @@ class Courier:
         if letter is None or (status := _news(letter)) is None:
             return
         subscription, owner = letter.subscription, self._owners.get(letter.job.owner)
+        if _may_pass(letter, status):
+            self._look_again(Due(callback_id, letter.job.owner, subscription.url))
+            return
         if owner and status.state & subscription.mask:
             body = status.as_callback(self._owners.contact_url(owner, letter.contact))
             await self._outgoing.call_back(owner, subscription.url, body)
@@ -131,6 +146,12 @@ class Courier:
             await self._store.write(records.end_subscription, callback_id)
         else:
             await self._store.write(records.mark_told, callback_id, status.state)
+
+
+def _may_pass(letter: Letter, status: Status) -> bool:
+    waited_for = letter.subscription.told in (0, GramState.STAGE_IN)
+    is_new = 0 <= time.time() - letter.job.changed < PASSING_SECONDS
+    return is_new and not waited_for and status.state in (GramState.ACTIVE, GramState.STAGE_OUT)
 
 
 def _news(letter: Letter) -> Status | None:

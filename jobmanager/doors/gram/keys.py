@@ -14,7 +14,7 @@ from cryptography.hazmat.primitives.asymmetric import rsa
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 
 KEY_BITS = 2048
-_LOWEST_PRIORITY = 19
+_NICENESS = 10
 
 
 class Key(NamedTuple):
@@ -25,7 +25,14 @@ class Key(NamedTuple):
 
 
 def new_key() -> Key:
-    key = rsa.generate_private_key(65537, KEY_BITS)
+    return _made_ready(_generate())
+
+
+def _generate() -> rsa.RSAPrivateKey:
+    return rsa.generate_private_key(65537, KEY_BITS)
+
+
+def _made_ready(key: rsa.RSAPrivateKey) -> Key:
     # The client replaces this name.
     request = x509.CertificateSigningRequestBuilder(x509.Name.from_rfc4514_string("CN=proxy"))
     return Key(
@@ -36,7 +43,7 @@ def new_key() -> Key:
 
 
 class KeyPool:
-    """Spares live only in memory, and are made only with processor time that nobody else wants."""
+    """Spares live only in memory, and are made at a low priority."""
 
     def __init__(self, size: Callable[[], int]) -> None:
         self._size = size
@@ -44,9 +51,6 @@ class KeyPool:
         self._taken = asyncio.Event()
         self._urgent = ThreadPoolExecutor(os.cpu_count(), "key")
         self._idle = ThreadPoolExecutor(1, "spare-key", initializer=_give_way)
-
-    def __len__(self) -> int:
-        return len(self._spares)
 
     async def take(self) -> Key:
         self._taken.set()
@@ -61,7 +65,9 @@ class KeyPool:
             while True:
                 self._taken.clear()
                 while len(self._spares) < self._size():
-                    self._spares.append(await loop.run_in_executor(self._idle, new_key))
+                    key = await loop.run_in_executor(self._idle, _generate)
+                    # This part holds the interpreter's lock, which a slowed thread must not.
+                    self._spares.append(await asyncio.to_thread(_made_ready, key))
                 await self._taken.wait()
         finally:
             for threads in (self._urgent, self._idle):
@@ -69,4 +75,4 @@ class KeyPool:
 
 
 def _give_way() -> None:
-    os.setpriority(os.PRIO_PROCESS, threading.get_native_id(), _LOWEST_PRIORITY)
+    os.setpriority(os.PRIO_PROCESS, threading.get_native_id(), _NICENESS)

@@ -27,8 +27,10 @@ class Listener:
         self, port: int, context: Callable[[], ssl.SSLContext], converse: Conversation
     ) -> None:
         settings, accept = self._settings(), partial(self._accept, context, converse)
+        # As for HTTPS, :: takes IPv4 too.
+        address = None if settings.listen == "::" else settings.listen
         self._servers[port] = await asyncio.start_server(
-            accept, settings.listen, port, backlog=settings.max_connections
+            accept, address, port, backlog=settings.max_connections
         )
 
     def close(self, port: int) -> None:

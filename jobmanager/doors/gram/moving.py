@@ -4,13 +4,13 @@ from collections.abc import Mapping
 
 from gridmodel.caller import Caller
 from gridmodel.jobspec import JobSpec, Transfer
+from gridmodel.launch import is_url
 from jobmanager.doors.gram import records
 from jobmanager.doors.gram.records import GramJob
 from jobmanager.doors.gram.translation import CACHE
 from jobmanager.engine.desk import Desk
 from jobmanager.languages.rsl.restart import STREAMS, StdioUpdate
 from jobmanager.staging import plan
-from jobmanager.staging.urls import is_url
 
 
 async def follow_client(desk: Desk, caller: Caller, job: GramJob, update: StdioUpdate) -> None:

@@ -89,7 +89,7 @@ class Owners(Chore):
             owner = self._known.get(name)
             if owner is None:
                 owner = await self._admit(name, proxy)
-            elif proxy.expires > owner.proxy.expires or not await self._is_good(owner.proxy):
+            elif await self._is_better(proxy, owner.proxy):
                 await self._desk.store.write(records.save_owner, name, owner.port, proxy.pem)
                 owner.proxy = proxy
             owner.last_seen = time.monotonic()
@@ -139,9 +139,12 @@ class Owners(Chore):
         directory = str(self._desk.site.identity.ca_directory)
         return owner.server_context(self._authority.trust, directory)
 
-    async def _is_good(self, proxy: Proxy) -> bool:
+    async def _is_better(self, new: Proxy, old: Proxy) -> bool:
+        """It lasts longer, or the old one is no longer accepted, as after a revocation."""
+        if new.expires > old.expires or new.chain[1:] == old.chain[1:]:
+            return new.expires > old.expires
         try:
-            await asyncio.to_thread(self._authority.from_chain, proxy.chain)
+            await asyncio.to_thread(self._authority.from_chain, old.chain)
         except AccessError:
-            return False
-        return True
+            return True
+        return False

@@ -6,8 +6,10 @@ from hypothesis import strategies as st
 
 from gridmodel.caller import Caller
 from gridmodel.errors import Refused
+from gridmodel.jobspec import Transfer
 from gridmodel.site import Site
 from jobmanager.doors.gram import errands
+from jobmanager.doors.gram.moving import moved
 from jobmanager.doors.gram.services import Service
 from jobmanager.doors.gram.translation import for_engine, gram_variables
 from jobmanager.languages.rsl.codes import RslError
@@ -65,6 +67,15 @@ def test_a_restart_says_where_the_client_is_now():
     )
     streams = {"stdout": ("https://ui:2/out", 12)}
     assert restart == (CONTACT, False, (streams, {"GASS": "https://ui:2"}))
+
+
+def test_urls_move_with_the_variable_that_they_began_with():
+    before = spec(
+        "(stdin=https://ui:1/in)(stdout=https://ui:10/out)(file_stage_out=(/d/a https://ui:1/a))"
+    )
+    after = moved(before, {"G": "https://ui:1", "D": "/d"}, {"G": "https://ui:2/", "D": "/e"})
+    assert (after.stdin, after.stdout) == ("https://ui:2/in", "https://ui:10/out")
+    assert after.stage_out == (Transfer(source="/d/a", destination="https://ui:2/a"),)
 
 
 @pytest.mark.parametrize("rsl", ["&(invalid=bad)", "&(count=2)", "&(stdout_position=x)", "&("])

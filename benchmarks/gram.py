@@ -1,0 +1,85 @@
+"""gridce beside stock GRAM, with the same Globus clients. As root: python -m benchmarks.gram"""
+
+import io
+import os
+import statistics
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import redirect_stderr
+from pathlib import Path
+
+from gridmodel.site.gram import GramSettings
+from tests.live.globus import Clients, gram_service, start_beside, stock_gram
+
+RUNS = 15
+SUBMISSIONS = 200
+CLIENTS = 8
+TRUE = "&(executable=/bin/true)"
+
+
+def seconds(work: Callable[[], object]) -> float:
+    began = time.perf_counter()
+    work()
+    return time.perf_counter() - began
+
+
+def job_run(globus: Clients) -> float:
+    return seconds(lambda: globus("globus-job-run", globus.gatekeeper, "/bin/true"))
+
+
+def submission_rate(globus: Clients) -> float:
+    """Each `globusrun -b` returns once its job is in the queue. Then all must be done."""
+    contacts: list[str] = []
+    with ThreadPoolExecutor(CLIENTS) as clients:
+        took = seconds(lambda: contacts.extend(clients.map(globus.submit, [TRUE] * SUBMISSIONS)))
+    assert len(set(contacts)) == SUBMISSIONS
+    for contact in contacts:
+        globus.await_state(contact, "DONE")
+    return SUBMISSIONS / took
+
+
+def await_spare_keys(pid: int) -> None:
+    """The service is all but idle once it has made them."""
+
+    def ticks() -> int:
+        return sum(map(int, Path(f"/proc/{pid}/stat").read_text().split()[13:15]))
+
+    before = -100
+    while (now := ticks()) - before > 5:
+        before = now
+        time.sleep(2)
+
+
+def main() -> None:
+    spares = {"spare_keys": GramSettings().spare_keys}
+    with (
+        redirect_stderr(io.StringIO()),
+        gram_service(gram=spares) as service,
+        stock_gram(service.directory / "stock", service.grid) as stock,
+    ):
+        start_beside(service, stock)
+        both = stock, service.clients
+        await_spare_keys(service.process.pid)
+        _warm_up, *runs = ([job_run(each) for each in both] for _ in range(RUNS + 1))
+        await_spare_keys(service.process.pid)
+        stock_rate, burst_rate = map(submission_rate, both)
+
+        service.stop()
+        service.configure(gram={"spare_keys": 0})
+        start_beside(service, stock)
+        sustained_rate = submission_rate(service.clients)
+
+    theirs, ours = (statistics.median(times) for times in zip(*runs, strict=True))
+    print(f"{os.cpu_count()} cores, load average {os.getloadavg()[1]:.1f}")
+    print(f"{'':44}{'stock':>8}{'gridce':>8}{'ratio':>8}")
+    for name, of_stock, of_gridce, ratio in [
+        (f"globus-job-run, ms (median of {RUNS})", 1000 * theirs, 1000 * ours, theirs / ours),
+        (f"{SUBMISSIONS} jobs from {CLIENTS} clients, a second", stock_rate, burst_rate, None),
+        ("the same with no spare keys", stock_rate, sustained_rate, None),
+    ]:
+        print(f"{name:44}{of_stock:8.1f}{of_gridce:8.1f}{ratio or of_gridce / of_stock:8.1f}")
+
+
+if __name__ == "__main__":
+    main()
