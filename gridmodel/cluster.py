@@ -16,10 +16,14 @@ class BatchState(StrEnum):
 # Site resources by name, as in (("gpu", "2"),).
 Requests = tuple[tuple[str, str], ...]
 
+# An offer that meets every requirement.
+ANYTHING = "*"
+
 
 class Offer(NamedTuple):
     """What a host has of a site resource. Of one that jobs use up, it is what is left."""
 
+    # Several, such as a node's features, have commas between them.
     value: str
     consumable: bool = False
 
@@ -42,7 +46,7 @@ class QueueInstance(NamedTuple):
     # Not usable only because it was told to start no more jobs. Those that it has run on.
     draining: bool = False
     memory_bytes: int | None = None
-    # Those of the surveyed resources that it has. None if the batch system does not show them.
+    # Its site resources, at least the surveyed ones. None if the batch system does not show them.
     offers: Mapping[str, Offer] | None = None
 
 
@@ -62,7 +66,8 @@ class ClusterJob(NamedTuple):
     wall_seconds: int | None = None
     cpu_seconds: int | None = None
     memory_bytes: int | None = None
-    # Its requests for the surveyed resources. None if the batch system does not show them.
+    # Its requests, at least for the surveyed resources.
+    # None if the batch system does not show them.
     requests: Requests | None = None
     # For a job that has started, the queues that it had asked for, if that is still known.
     asked_queues: tuple[str, ...] | None = None

@@ -10,12 +10,13 @@ from typing import NamedTuple
 
 from gridmodel.cluster import ClusterJob
 from gridmodel.site import Site
-from gridmodel.site.queues import VOSettings
+from gridmodel.site.queues import QueueSettings, VOSettings
 from infoprovider.queues import Queue
 from infoprovider.resources import satisfies
 from infoprovider.views import Party
 
 _MINUTE, _MEGABYTE = 60, 2**20
+_NO_LIMITS = VOSettings()
 
 
 class _Fitness(NamedTuple):
@@ -39,7 +40,7 @@ _SHORTCOMINGS = (
     "does not admit its owner",
     "requires fewer of the resources that it asked for",
     "stands for other batch queues than it asked for",
-    "gives other limits than it has",
+    "gives other time limits than it has",
     "has no slots",
 )
 
@@ -48,6 +49,7 @@ class Assigner:
     def __init__(self, site: Site, queues: Sequence[Queue]) -> None:
         self._vos = site.vos
         self._queues = queues
+        self._settings = {queue.name: queue.settings(site) for queue in queues}
 
     def queue_of(self, job: ClusterJob, party: Party) -> Queue | None:
         """None if the job is in batch queues that are not published."""
@@ -69,7 +71,7 @@ class Assigner:
         return "; ".join(reasons) or "it is the only queue"
 
     def _fitness(self, job: ClusterJob, party: Party, queue: Queue) -> _Fitness:
-        settings = queue.settings
+        settings = self._settings[queue.name]
         asked = job.queues if job.asked_queues is None else job.asked_queues
         requests = dict(job.requests or ())
         matches = [
@@ -79,12 +81,12 @@ class Assigner:
         ]
         return _Fitness(
             covers=_covers(queue, job),
-            fits=_fits(job, queue),
+            fits=_fits(job, queue, settings),
             has_resources=all(matches),
-            admits=_welcome(queue, party),
+            admits=_welcome(settings, party),
             resources=sum(matches),
             same_queues=set(asked) == set(queue.batch_queues if settings.batch_queues else ()),
-            same_limits=_same_limits(job, queue, self._vos.get(party.vo) or VOSettings()),
+            same_limits=_same_limits(job, settings, self._vos.get(party.vo, _NO_LIMITS)),
             is_open=queue.total_slots > 0,
         )
 
@@ -93,33 +95,32 @@ def _covers(queue: Queue, job: ClusterJob) -> bool:
     return not job.queues or any(name in queue.batch_queues for name in job.queues)
 
 
-def _fits(job: ClusterJob, queue: Queue) -> bool:
+def _fits(job: ClusterJob, queue: Queue, settings: QueueSettings) -> bool:
     limits = (
         (job.wall_seconds, queue.wall.highest, _MINUTE),
         (job.cpu_seconds, queue.cpu.highest, _MINUTE),
         (job.memory_bytes, queue.memory.highest, _MEGABYTE),
-        (job.slots, queue.settings.max_slots, 1),
+        (job.slots, settings.max_slots, 1),
     )
     return all(not asked or not most or asked <= _up_to(most, unit) for asked, most, unit in limits)
 
 
-def _welcome(queue: Queue, party: Party) -> int:
+def _welcome(queue: QueueSettings, party: Party) -> int:
     """A queue that takes only an FQAN may still hold a job whose group shows only its VO."""
-    if queue.settings.admits(party.vo, [party.fqan] if party.fqan else []):
+    if queue.admits(party.vo, [party.fqan] if party.fqan else []):
         return 2
-    return int(any(Party.named(rule).vo == party.vo for rule in queue.settings.vos))
+    return int(any(Party.named(rule).vo == party.vo for rule in queue.vos))
 
 
-def _same_limits(job: ClusterJob, queue: Queue, vo: VOSettings) -> int:
-    """How many of its limits are those that this queue gives to a job that asks for none."""
+def _same_limits(job: ClusterJob, queue: QueueSettings, vo: VOSettings) -> int:
+    """How many of its time limits are those that this queue gives to a job that asks for none."""
     limits = (
-        (job.wall_seconds, queue.settings.max_wall_time, vo.max_wall_time, _MINUTE),
-        (job.cpu_seconds, queue.settings.max_cpu_time, vo.max_cpu_time, _MINUTE),
-        (job.memory_bytes, queue.settings.max_memory, vo.max_memory, _MEGABYTE),
+        (job.wall_seconds, queue.max_wall_time, vo.max_wall_time),
+        (job.cpu_seconds, queue.max_cpu_time, vo.max_cpu_time),
     )
     return sum(
-        _up_to(asked or 0, unit) == _up_to(min(filter(None, given), default=0), unit)
-        for asked, *given, unit in limits
+        _up_to(asked or 0, _MINUTE) == _up_to(min(filter(None, given), default=0), _MINUTE)
+        for asked, *given in limits
     )
 
 

@@ -1,5 +1,6 @@
 """All that is needed from a batch system, gathered in one pass over its snapshot."""
 
+import json
 import math
 from collections.abc import Callable, Iterator
 from functools import cache
@@ -30,6 +31,13 @@ class Census(NamedTuple):
     # In the whole cluster, in service or not.
     slots: int
     hosts: int
+    # The virtual queues by which jobs were counted.
+    definitions: str = ""
+
+
+def definitions_of(site: Site, backend: str) -> str:
+    queues = site.queues_of(backend).items()
+    return json.dumps([(name, queue.model_dump(mode="json")) for name, queue in queues])
 
 
 class Explanation(NamedTuple):
@@ -50,6 +58,7 @@ class CensusTaker:
                 "the batch system shows no queues", remedy="add a queue with at least one host"
             )
         self._settings = site.info
+        self._definitions = definitions_of(site, backend)
         self._snapshot = _published_part(snapshot, site.info)
         self._queues = published_queues(self._snapshot, site.queues_of(backend))
         self._assigner = Assigner(site, self._queues)
@@ -77,7 +86,7 @@ class CensusTaker:
         instances = self._snapshot.instances
         total, _ = slots_of(instances, self._snapshot)
         hosts = {each.host for each in instances}
-        return Census(now, self._queues, self._tallies, total, len(hosts))
+        return Census(now, self._queues, self._tallies, total, len(hosts), self._definitions)
 
     def explanations(self, batch_id: str) -> Iterator[Explanation]:
         """For the job or array with this id or, if that is empty, for every job."""

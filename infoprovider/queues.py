@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from gridmodel.cluster import ClusterSnapshot, QueueInstance, Slots
+from gridmodel.site import Site
 from gridmodel.site.queues import QueueSettings
 from infoprovider.resources import jobs_served
 
@@ -24,7 +25,7 @@ class Limit(NamedTuple):
 
 class Queue(NamedTuple):
     name: str
-    settings: QueueSettings
+    is_virtual: bool = False
     # Those that it covers, of the batch queues that exist.
     batch_queues: tuple[str, ...] = ()
     # Whether any host, in service or not, could run its jobs.
@@ -37,6 +38,9 @@ class Queue(NamedTuple):
     cpu: Limit = Limit()
     memory: Limit = Limit()
 
+    def settings(self, site: Site) -> QueueSettings:
+        return site.queues[self.name] if self.is_virtual else _standing_for(self.name)
+
 
 def published_queues(
     snapshot: ClusterSnapshot, virtual: Mapping[str, QueueSettings]
@@ -45,8 +49,10 @@ def published_queues(
     members: defaultdict[str, list[QueueInstance]] = defaultdict(list)
     for instance in snapshot.instances:
         members[instance.queue].append(instance)
-    virtual = virtual or {name: _standing_for(name) for name in members}
-    return [_queue(name, settings, members, snapshot) for name, settings in virtual.items()]
+    definitions = virtual or {name: _standing_for(name) for name in members}
+    return [
+        _queue(name, name in virtual, its, members, snapshot) for name, its in definitions.items()
+    ]
 
 
 def slots_of(instances: Iterable[QueueInstance], snapshot: ClusterSnapshot) -> Slots:
@@ -70,6 +76,7 @@ def _standing_for(batch_queue: str) -> QueueSettings:
 
 def _queue(
     name: str,
+    is_virtual: bool,
     settings: QueueSettings,
     members: Mapping[str, list[QueueInstance]],
     snapshot: ClusterSnapshot,
@@ -81,7 +88,7 @@ def _queue(
     shown = usable or serving
     return Queue(
         name,
-        settings,
+        is_virtual,
         tuple(dict.fromkeys(each.queue for each in named)),
         bool(serving),
         not usable and any(each.draining for each in serving),

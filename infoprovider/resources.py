@@ -3,7 +3,7 @@
 import math
 import re
 
-from gridmodel.cluster import Offer
+from gridmodel.cluster import ANYTHING, Offer
 
 _NUMBER = re.compile(r"([0-9]+(?:\.[0-9]*)?)([kmgtKMGT]?)")
 _CLOCK = re.compile(r"([0-9]{1,9}):([0-9]{1,9}):([0-9]{1,9})")
@@ -27,7 +27,8 @@ def jobs_served(offer: Offer | None, required: str) -> float | None:
     have, need = _amount(offer.value), _amount(required)
     if offer.consumable and have is not None and need:
         return have * _ROUNDING / need
-    return math.inf if satisfies(offer.value, required) else None
+    met = any(each == ANYTHING or satisfies(each, required) for each in offer.value.split(","))
+    return math.inf if met else None
 
 
 def _amount(text: str) -> float | None:

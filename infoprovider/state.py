@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from gridmodel.cluster import BatchState, ClusterJob, ClusterSnapshot
+from gridmodel.fqan import FQAN
 from gridmodel.site import Site
 from gridmodel.site.info import ServingState
 from gridmodel.site.queues import VOSettings
@@ -63,9 +64,9 @@ def backend_state(
     """A census that is too old still tells which queues there are."""
     known = census is not None and now - census.time <= site.info.keep_last_good
     if census is None or not known:
-        names = {queue.name: queue.settings for queue in census.queues} if census else {}
-        queues = published_queues(ClusterSnapshot([], []), site.queues_of(backend) or names)
-        census = Census(now, queues, {}, 0, 0)
+        remembered = [Queue(queue.name) for queue in census.queues] if census else []
+        virtual = published_queues(ClusterSnapshot([], []), site.queues_of(backend))
+        census = Census(now, virtual or remembered, {}, 0, 0)
     tallies = _with_accepted(site, backend, census, backlog)
     judge = _Judge(site, backlog, now, known)
     return BackendState(
@@ -89,7 +90,9 @@ def _with_accepted(
     by_name = {queue.name: queue for queue in census.queues}
     assigner = Assigner(site, census.queues)
     for accepted in backlog.waiting if by_name else ():
-        party = Party.named(accepted.fqan or accepted.vo or site.local_vo)
+        party = Party(
+            accepted.vo or site.local_vo, accepted.fqan and FQAN.parse(accepted.fqan).short
+        )
         named = (accepted.queue,) if accepted.queue else ()
         job = ClusterJob("", "", BatchState.WAITING, 1, named, census.time)
         queue = by_name.get(accepted.queue or "") or assigner.queue_of(job, party)
@@ -115,13 +118,14 @@ class _Judge:
         return ServingState.DRAINING if drained else state
 
     def queue_state(self, queue: Queue, tallies: Sequence[tuple[Party, Tally]]) -> QueueState:
-        views = self._membership.views(queue.settings)
+        settings = queue.settings(self._site)
+        views = self._membership.views(settings)
         whole = self._whole(queue, views, summed(tally for _, tally in tallies))
         by_view: defaultdict[Party | None, list[Tally]] = defaultdict(list)
         for party, tally in tallies:
             by_view[view_of(party, views)].append(tally)
         parts = {view: self._part(queue, whole, view, summed(by_view[view])) for view in views}
-        return QueueState(queue.name, self._membership.admitted(queue.settings), whole, parts)
+        return QueueState(queue.name, self._membership.admitted(settings), whole, parts)
 
     def _whole(self, queue: Queue, views: Sequence[Party], tally: Tally) -> Figures:
         statuses = {self.configured_status(queue.name, view.vo) for view in views}
@@ -132,13 +136,14 @@ class _Judge:
             status = status if status is ServingState.CLOSED else stopped
         response = response_times(queue, tally, self._site.info.assumed_wall_time)
         load = _offered(status, Load(tally, queue.total_slots, queue.free_slots, response))
+        settings = queue.settings(self._site)
         return Figures(
             status,
             queue.wall,
             queue.cpu,
             queue.memory,
-            queue.settings.max_slots,
-            min(filter(None, (queue.settings.max_jobs, self._site.jobs.max_jobs))),
+            settings.max_slots,
+            min(filter(None, (settings.max_jobs, self._site.jobs.max_jobs))),
             load if self._known else None,
         )
 

@@ -1,5 +1,6 @@
 """`gridce info`: the state of the queues, for a BDII, a person or a program."""
 
+import gc
 import json
 import sys
 from collections.abc import Iterable, Sequence
@@ -80,6 +81,8 @@ def info(
         refuse_unless(not (capture or replay or static), "with --bdii, this needs --verify")
         _show_bdii(bdii, glue or "1.3", form)
         return
+    # Reading a large cluster makes many objects, and no cycles worth looking for.
+    gc.disable()
     source = Replay(replay, static) if replay else _live(installation, static, capture)
     with closing(source):
         survey = Survey(source, complain)

@@ -19,7 +19,7 @@ def ask_backlog(home: Path, warn: Callable[[str], None]) -> Backlog:
     """From the store, or else from the service. A CE that has no store has had no job."""
     store = home / "jobs.db"
     try:
-        if os.access(store, os.R_OK | os.W_OK):
+        if os.access(store, os.R_OK | os.W_OK, effective_ids=True):
             return TypeAdapter(Backlog).validate_python(_from_store(store))
         return (
             TypeAdapter(Backlog).validate_json(_from_service(home)) if store.exists() else Backlog()

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from gridce.information.sources import Source, Warn
 from gridmodel.errors import BadConfiguration, GridceError, OutcomeUnknown, TryLater
-from infoprovider.census import Census, CensusTaker, Explanation
+from infoprovider.census import CensusTaker, Explanation, definitions_of
 from infoprovider.entries import Publication
 from infoprovider.glue1 import glue1_entries
 from infoprovider.glue2 import glue2_entries
@@ -72,7 +72,7 @@ class Survey:
     def _without_answer(self, name: str, failure: GridceError) -> BackendState:
         inputs = self._inputs
         census = self._source.last_good(name)
-        if census and not self._is_of_these_queues(name, census):
+        if census and census.definitions != definitions_of(self._site, name):
             census = None
         state = backend_state(self._site, name, census, inputs.backlog, inputs.now)
         if state.known:
@@ -82,10 +82,6 @@ class Survey:
         self._warn(f"{failure} ({instead})")
         self.exit_status = failure.exit_status
         return state
-
-    def _is_of_these_queues(self, name: str, census: Census) -> bool:
-        counted = {queue.name: queue.settings for queue in census.queues if queue.settings.backend}
-        return counted == self._site.queues_of(name)
 
 
 def _version_of(entry: Entry) -> str:

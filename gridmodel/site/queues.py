@@ -9,7 +9,18 @@ from gridmodel.fqan import FQAN
 from gridmodel.jobspec import BatchName, Count, Frozen, ResourceName, ResourceValue
 from gridmodel.site.values import AbsolutePath, Duration, Name, Size
 
-VOOrFQAN = Annotated[str, StringConstraints(pattern=r"^(/[\w.-]+)(/[\w.=-]+)*$|^\w[\w.-]*$")]
+
+def _readable(rule: str) -> str:
+    if rule.startswith("/"):
+        FQAN.parse(rule)
+    return rule
+
+
+VOOrFQAN = Annotated[
+    str,
+    StringConstraints(pattern=r"^(/[\w.-]+)(/[\w.=-]+)*$|^\w[\w.-]*$"),
+    AfterValidator(_readable),
+]
 ShortFQAN = Annotated[str, AfterValidator(lambda text: FQAN.parse(text).short)]
 
 

@@ -11,6 +11,7 @@ SLOT_ATTRIBUTES = ("Machine", "SlotType", "State", "Cpus", "TotalSlotCpus", "Dra
 JOB_ATTRIBUTES = (
     *jobs.STATE_ATTRIBUTES,
     *("Owner", "RequestCpus", "GridceQueue", "QDate", "JobCurrentStartDate", "AllowedJobDuration"),
+    "RequestMemory",
 )
 
 
@@ -36,7 +37,12 @@ def read_jobs(ads: Iterable[Ad]) -> Iterator[ClusterJob]:
                 (str(ad["GridceQueue"]),) if "GridceQueue" in ad else (),
                 since=number(ad, "JobCurrentStartDate", submitted) if has_started else submitted,
                 wall_seconds=number(ad, "AllowedJobDuration") or None,
+                memory_bytes=_memory_per_slot(ad),
             )
+
+
+def _memory_per_slot(ad: Ad) -> int | None:
+    return number(ad, "RequestMemory") * 2**20 // (number(ad, "RequestCpus") or 1) or None
 
 
 def _instance(queue: str, machine: str, slots: list[Ad]) -> QueueInstance:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache, partial
-from itertools import chain
+from itertools import chain, pairwise
 from typing import BinaryIO, cast
 
 from lxml import etree
@@ -67,12 +67,19 @@ def read_elements(xml: BinaryIO, *tags: str) -> Iterator[Element]:
     start = _SCHEMA_ADDRESS.sub(b"", xml.read(_CHUNK_BYTES), 1)
     for chunk in chain([start], iter(partial(xml.read, _CHUNK_BYTES), b"")):
         parser.feed(chunk.translate(_HARMLESS))
-        for _, element in cast("Iterator[tuple[str, Element]]", parser.read_events()):
-            yield element
-            _drop_predecessor(element)
+        last = None
+        for _, last in cast("Iterator[tuple[str, Element]]", parser.read_events()):
+            yield last
+        if last is not None:
+            _drop_predecessors(last)
     root = parser.close()
     if root.tag != "job_info" or root.find("queue_info") is None:
         raise ValueError(f"<{root.tag}> holds no list of queues and jobs")
+
+
+def children_of(element: Element) -> list[Element]:
+    """Faster than iterating."""
+    return element[:]  # type: ignore[index, return-value]
 
 
 @contextmanager
@@ -87,9 +94,8 @@ def unreadable_as_try_later() -> Iterator[None]:
         raise TryLater(f"cannot read qstat's output: {error}") from None
 
 
-def _drop_predecessor(element: Element) -> None:
+def _drop_predecessors(element: Element) -> None:
     # The element itself must stay, since the parser may still be adding to the text after it.
-    previous, parent = element.getprevious(), element.getparent()
-    if previous is not None and parent is not None and previous.tag == element.tag:
-        previous.clear()  # makes removal cheap
-        parent.remove(previous)
+    for child, parent in pairwise([element, *element.iterancestors()]):
+        if parent[0].tag == child.tag:
+            del parent[: parent.index(child)]

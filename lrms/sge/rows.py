@@ -7,13 +7,8 @@ from functools import lru_cache
 from typing import Any
 
 from gridmodel.cluster import ClusterJob, Requests
-from lrms.sge.qstat import Element, batch_state, task_ranges
+from lrms.sge.qstat import Element, batch_state, children_of, task_ranges
 from lrms.sge.values import bytes_in, seconds_in
-
-_WANTED = (
-    *("JB_job_number", "JB_owner", "state", "JAT_start_time", "JB_submission_time"),
-    *("slots", "tasks", "hard_request", "hard_req_queue"),
-)
 
 
 class RowReader:
@@ -23,26 +18,27 @@ class RowReader:
 
     def job(self, row: Element) -> ClusterJob:
         """Its queues are still those that the user typed."""
-        fields: dict[Any, Any] = {}
+        children: dict[Any, Element] = {}
         asked: dict[Any, Any] = {}
         queues: tuple[str, ...] = ()
-        for child in row.iterchildren(*_WANTED):
+        for child in children_of(row):
             tag = child.tag
             if tag == "hard_request":
                 asked[child.get("name")] = child.text
             elif tag == "hard_req_queue":
                 queues += (child.text or "",)
             else:
-                fields[tag] = child.text or ""
-        number, tasks = fields["JB_job_number"], fields.get("tasks")
-        since = fields.get("JAT_start_time") or fields["JB_submission_time"]
+                children[tag] = child
+        number = children["JB_job_number"].text or ""
+        tasks = children["tasks"].text if "tasks" in children else None
+        since = children["JAT_start_time" if "JAT_start_time" in children else "JB_submission_time"]
         return ClusterJob(
             f"{number}.{tasks}" if tasks else number,
-            fields["JB_owner"],
-            batch_state(fields["state"]),
-            int(fields["slots"]),
+            children["JB_owner"].text or "",
+            batch_state(children["state"].text or ""),
+            int(children["slots"].text or ""),
             queues or ((asked["qname"],) if asked.get("qname") else ()),
-            int(datetime.fromisoformat(since + "Z").timestamp()),
+            int(datetime.fromisoformat(f"{since.text}Z").timestamp()),
             sum(map(len, task_ranges(tasks))) if tasks else 1,
             seconds_in(asked.get("h_rt")),
             seconds_in(asked.get("h_cpu")),

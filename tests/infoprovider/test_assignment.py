@@ -12,7 +12,7 @@ from tests.infoprovider.publishing import GROUPS, job, site_with, states_of
 INSTANCES = [QueueInstance(name, "a", 8, 8) for name in ("x", "y", "private")]
 QUEUES = {
     "short": {"batch_queues": ["x"], "max_wall_time": "1h"},
-    "long": {"batch_queues": ["x"], "max_wall_time": "2d"},
+    "long": {"batch_queues": ["x"], "max_wall_time": "2d", "max_memory": "2G"},
     "both": {"batch_queues": ["x", "y"], "max_wall_time": "2d"},
     "gpu": {"batch_queues": ["x"], "max_wall_time": "2d", "resources": {"gpu": "1"}},
     "himem": {"batch_queues": ["x"], "max_wall_time": "2d", "max_memory": "8G"},
@@ -33,7 +33,8 @@ def explained(one):
 def test_a_job_is_counted_in_the_queue_that_the_job_manager_submitted_it_by(queue, started):
     vo, owner = ("bio", "bob") if queue == "bio" else ("astro", "alice")
     caller = Caller(owner="someone", dn="/CN=Someone", account=owner, vo=vo)
-    placed = place(SITE, JobSpec(executable="/bin/true", queue=queue), caller)
+    memory = 3 * 2**30 if queue == "himem" else None
+    placed = place(SITE, JobSpec(executable="x", queue=queue, max_memory_bytes=memory), caller)
     spec, asked = as_submitted(SITE, "sge", placed.spec)
     seen = job(
         "running" if started else "waiting",
@@ -50,7 +51,7 @@ def test_a_job_is_counted_in_the_queue_that_the_job_manager_submitted_it_by(queu
 @pytest.mark.parametrize(
     ("one", "queue", "why"),
     [
-        (job(wall_seconds=60, requests=()), "short", "long, both, astro: comes later"),
+        (job(wall_seconds=60, requests=()), "short", "long, both, himem, astro: comes later"),
         (job(wall_seconds=3601, requests=()), "long", "short: allows less than it asks for"),
         (job(wall_seconds=10**6, owner="bob"), "bio", "astro: does not admit its owner"),
         (job(queues=("x",), requests=()), "short", "gpu: requires resources that it did not"),

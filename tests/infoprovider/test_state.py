@@ -216,3 +216,8 @@ def test_drains(drains, statuses):
 def test_no_queues_is_an_error():
     with pytest.raises(TryLater, match="no queues"):
         states_of(ClusterSnapshot([], [job("waiting")]))
+
+
+def test_a_misspelt_fqan_is_a_mistake_in_the_settings():
+    with pytest.raises(ValueError, match=r"vos.0\n.*is not an FQAN"):
+        states_of(IDLE, queues={"q": {"vos": ["/astro/ROLE=production"]}})

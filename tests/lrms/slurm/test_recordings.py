@@ -156,7 +156,7 @@ def test_nodes_in_each_state():
         b"b|n4|up|30:00|2/0/2/4|draining\na*|n5|up|1-06:00:00|0/0/4/4|down\n"
     )
 
-    assert snapshot.read_instances(lines) == [
+    assert [each[:8] for each in snapshot.read_instances(lines)] == [
         ("a", "n5", 4, 0, False, 108000, None, False),
         ("b", "n1", 4, 3, True, 1800, None, False),
         ("b", "n2", 4, 4, True, 1800, None, False),
