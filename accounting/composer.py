@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterable, Iterator
+from itertools import takewhile
 from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, func, select
@@ -56,12 +57,18 @@ class Composer:
         self._benchmarks = benchmarks
         self._jobs = selection.jobs()
         self._last_run = 0
+        self.outsize_jobs: list[str] = []
 
     def next_jobs(self, connection: Connection, form: str) -> Message | None:
         """A message of the next pending jobs, if there are any."""
         query = self._jobs.where(self._selection.pending, runs.c.id > self._last_run)
         query = query.order_by(runs.c.id).limit(self._site.accounting.message_records)
         jobs = list(map(Job._make, connection.execute(query).all()))
+        # A job that the server may drop goes alone, so that it takes no other with it.
+        ordinary = list(takewhile(lambda job: not job.is_outsize, jobs))
+        if not ordinary:
+            self.outsize_jobs += [job.local_id for job in jobs[:1]]
+        jobs = ordinary or jobs[:1]
         records = next(self._split(self._job_records(jobs, form)), None)
         if not records:
             return None
@@ -112,8 +119,9 @@ class Composer:
     def _keep(self, connection: Connection, form: str, which: str, new: Totals) -> list[Message]:
         same = (totals.c.format == form) & (totals.c.month == which)
         # The server keeps a total until it is replaced, so one that lost its jobs is sent empty.
-        current = {empty: empty for empty in connection.scalars(select(totals.c.empty).where(same))}
-        current |= new
+        in_use = {empty.lower() for empty in new}
+        earlier = connection.scalars(select(totals.c.empty).where(same))
+        current = {empty: empty for empty in earlier if empty.lower() not in in_use} | new
         connection.execute(totals.delete().where(same))
         made = [_open(connection, form, some) for some in self._split(current.values())]
         holders = (message.id for message in made for _ in message.records)

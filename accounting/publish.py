@@ -28,6 +28,7 @@ class Publication:
             self._whole_since = 0 if force else self._selection.whole_since(connection)
             self.benchmarks = Benchmarks(connection, site.accounting)
         self._composer = Composer(site, self._selection, self.benchmarks)
+        self.outsize_jobs = self._composer.outsize_jobs
         # What was delivered, by format.
         self.messages: Counter[str] = Counter()
         self.records: Counter[str] = Counter()

@@ -7,6 +7,7 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Select, and_, case, func, not_, select
 
+from accounting.apel.fields import LARGEST_FIGURE
 from accounting.ceid import UNNAMED_QUEUE
 from accounting.months import start_of
 from accounting.store.tables import all_runs, cpu_seconds, grid_records, month, runs, task
@@ -65,8 +66,8 @@ class Selection:
             runs.c.wall_seconds,
             cpu_seconds,
             *runs.c["processors", "nodes", "started", "ended"],
-            func.coalesce(runs.c.own_real_kb, runs.c.part_real_kb),
-            func.coalesce(runs.c.own_virtual_kb, runs.c.part_virtual_kb),
+            _if_storable(func.coalesce(runs.c.own_real_kb, runs.c.part_real_kb)),
+            _if_storable(func.coalesce(runs.c.own_virtual_kb, runs.c.part_virtual_kb)),
         ).select_from(all_runs)
 
     def pending_months(self, connection: Connection) -> list[str]:
@@ -87,6 +88,10 @@ class Selection:
         included = [name.lower() for name in self._settings.include_vos]
         excluded = vo.in_([name.lower() for name in self._settings.exclude_vos])
         return excluded | vo.not_in(included) if included else excluded
+
+
+def _if_storable(memory: ColumnElement[Any]) -> ColumnElement[Any]:
+    return case((memory <= LARGEST_FIGURE, memory))
 
 
 def _named_ce_id() -> ColumnElement[Any]:

@@ -12,6 +12,7 @@ from gridhost.runner import Command, Reply, Runner
 from gridmodel.batchrecord import BatchRecord
 from gridmodel.causes import Cause
 from gridmodel.cluster import BatchState, ClusterSnapshot
+from gridmodel.errors import BadInput
 from gridmodel.jobspec import Frozen, JobSpec
 from gridmodel.launch import Launch
 from gridmodel.site.backends import BackendSettings
@@ -122,13 +123,13 @@ class Backend(ABC, Generic[Options]):
         """Join the lines of each entry, and leave out those of a last one that is unfinished."""
         return lines
 
-    def has_live_accounting(self) -> bool:
+    def prefers_live_accounting(self) -> bool:
         """Whether to ask the batch system for its finished jobs, in place of reading its log."""
         return False
 
     def live_accounting(self, since: int | None) -> AbstractContextManager[BinaryIO]:
         """Entries for at least the jobs that ended since a time, or for all that are known."""
-        raise NotImplementedError
+        raise BadInput(f"{self.title} cannot be asked for its finished jobs", remedy="read its log")
 
     def survey(
         self, now: int, resources: Collection[str]

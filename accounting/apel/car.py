@@ -3,7 +3,7 @@
 import time
 from html import escape
 
-from accounting.apel.fields import Job, group_and_role, infrastructure, text
+from accounting.apel.fields import LONGEST_QUEUE, Job, group_and_role, infrastructure, text
 from gridmodel.site import Site
 from gridmodel.site.accounting import Benchmark
 
@@ -38,7 +38,7 @@ def car_record(job: Job, benchmark: Benchmark, site: Site) -> str:
         _leaf("StartTime", _utc(job.started)),
         _leaf("MachineName", machine),
         _leaf("SubmitHost", text(job.ce_id)) if job.ce_id else "",
-        _leaf("Queue", text(job.queue)),
+        _leaf("Queue", text(job.queue)[:LONGEST_QUEUE]),
         _leaf("Site", site.name),
     )
     return record + "\n"

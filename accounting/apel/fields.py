@@ -7,11 +7,14 @@ from typing import NamedTuple
 from gridmodel.fqan import FQAN
 
 RECORD_END = "%%\n"
+# APEL 2.5 drops a whole message of jobs for one figure above this.
+LARGEST_FIGURE = 2**31 - 1
 
 # SSM sends only ASCII, and APEL ends a record at any %%.
 _UNSENDABLE = re.compile(r"[^ -~]|%(?=%)")
 # The width of the server's columns.
 _LONGEST_TEXT = 255
+LONGEST_QUEUE = 100
 
 
 class Job(NamedTuple):
@@ -35,6 +38,10 @@ class Job(NamedTuple):
     ended: int
     real_memory_kb: int | None
     virtual_memory_kb: int | None
+
+    @property
+    def is_outsize(self) -> bool:
+        return self.cpu_seconds > LARGEST_FIGURE or self.wall_seconds > LARGEST_FIGURE
 
     @property
     def local_id(self) -> str:

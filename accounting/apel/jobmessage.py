@@ -3,6 +3,7 @@
 from functools import lru_cache
 
 from accounting.apel.fields import (
+    LONGEST_QUEUE,
     RECORD_END,
     Job,
     infrastructure,
@@ -19,7 +20,7 @@ def job_record(job: Job, benchmark: Benchmark, site: Site, *, merged: bool) -> s
         f"Site: {site.name}\n"
         f"SubmitHost: {text(job.ce_id)}\n"
         f"MachineName: {site.accounting.machine_name or site.host}\n"
-        f"Queue: {text(job.queue)}\n"
+        f"Queue: {text(job.queue)[:LONGEST_QUEUE]}\n"
         f"LocalJobId: {job.local_id}\n"
         f"{_person(job.account, job.dn, job.fqan, job.vo)}"
         f"WallDuration: {job.wall_seconds}\n"

@@ -49,10 +49,14 @@ def summary_records(
     jobs: Iterable[tuple[Job, Benchmark]], month: str, site: Site, form: MessageFormat
 ) -> Totals:
     sums: dict[tuple[str, str], _Sum] = {}
+    # The server ignores letter case, so one spelling's summary would replace the other's.
+    spellings: dict[str, str] = {}
     for job, benchmark in jobs:
+        key = _key(job, benchmark, form)
+        key = spellings.setdefault(key.lower(), key)
         # This version's key has the benchmark's type, which only its figures state.
         unit = benchmark.type if form is MessageFormat.NORMALISED_04 else ""
-        sums.setdefault((_key(job, benchmark, form), unit), _Sum()).add(job, benchmark)
+        sums.setdefault((key, unit), _Sum()).add(job, benchmark)
     start = f"Site: {site.name}\n{_month_lines(month)}"
     return {
         start + key + _figures(_Sum(), form, unit): start + key + _figures(total, form, unit)

@@ -128,12 +128,6 @@ class HTCondor(Backend[HTCondorOptions]):
     def accounting_entries(self, lines: list[bytes]) -> list[bytes]:
         return accounting.entries(lines)
 
-    def has_live_accounting(self) -> bool:
-        if self.settings.accounting_log:
-            return False
-        # It is set only if the schedd, and so its history file, is elsewhere.
-        return not self.run("condor_config_val", "SCHEDD_HOST").status
-
     @contextmanager
     def live_accounting(self, since: int | None) -> Iterator[BinaryIO]:
         # All of it, because a job can enter the history long after its end.

@@ -114,7 +114,7 @@ class Slurm(Backend[SlurmOptions]):
     def read_accounting(self, line: str) -> BatchRecord | None:
         return accounting.read_record(line, self.log_zone)
 
-    def has_live_accounting(self) -> bool:
+    def prefers_live_accounting(self) -> bool:
         return not self.settings.accounting_log and self._has_database
 
     @contextmanager

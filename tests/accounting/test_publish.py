@@ -236,8 +236,17 @@ def test_values_stay_text(text):
     assert list(record) == list(plain)
     assert record["Site"] == "LOCAL"
     xml = ElementTree.fromstring(car.HEADER + car.car_record(job, UNSCALED, Site()) + car.FOOTER)
-    assert xml.findtext(".//{*}GlobalUserName") == record["GlobalUserName"]
+    assert xml.findtext(".//{*}GlobalUserName", "None") == record["GlobalUserName"]
 
 
 def test_escapes_are_those_of_openssl():
     assert "Name: /CN=Zo\\xC3\\xAB 100\\x25%\n" in record_of(JOB._replace(dn="/CN=Zoë 100%%"))
+
+
+def test_figures_that_the_server_cannot_store_cost_no_other_job(books):
+    books.add(*map(grid_line, range(4)), sge_line(0), sge_line(1, cpu=2**31), sge_line(2))
+    books.add(sge_line(3).replace("4194304.0", str(2**41)))
+    assert books.publish().outsize_jobs == ["1"]
+    first, alone, rest = map(message_records, queued_messages(books.queue))
+    assert (len(first), [job["CpuDuration"] for job in alone]) == (1, [str(2**31)])
+    assert ["MemoryVirtual" in job for job in rest] == [True, False]

@@ -97,3 +97,12 @@ def test_sync_can_be_turned_off(books):
     books.configure(cut_over="2025-04-01", sync=False)
     books.add(*job(1, APRIL))
     assert books.publish().messages == {"jobs": 1}
+
+
+def test_keys_that_the_server_cannot_tell_apart_share_a_summary(books):
+    books.configure(format="summaries", cut_over="2025-04-01")
+    for number, dn in enumerate(("/CN=ann", "/CN=Ann")):
+        books.send()
+        books.add(grid_line(number, at=MAY - number, dn=dn), sge_line(number, at=MAY - number))
+        books.publish()
+    assert summaries(books) == ["5 2"]

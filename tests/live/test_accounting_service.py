@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from tests.accounting.logs import queued_records
+from tests.accounting.logs import append, grid_line, queued_records, sge_line
 from tests.waiting import eventually
 
 
@@ -56,3 +56,30 @@ def test_each_job_is_accounted_once_with_its_vo(request, new_service, lrms, fixt
         ("testvo", f"jobmanager-{lrms}-{queue}")
     }
     assert gridce.json("account", "audit") == []
+
+
+def test_condor_history_and_the_history_file_give_the_same_job(htcondor, gridce):
+    description = "executable = /bin/true\ntransfer_executable = false\ninitialdir = /\nqueue\n"
+    cluster = htcondor.run("condor_submit", "-terse", "-", stdin=description).partition(".")[0]
+
+    def times_listed(*options):
+        gridce("account", "ingest", "--lrms", "htcondor", *options)
+        return [job["batch_id"] for job in gridce.json("account", "jobs")].count(cluster)
+
+    eventually(lambda: times_listed("--live"))
+    assert times_listed() == 1
+
+
+def test_a_benchmark_from_a_bdii(bdii, cell, gridce):
+    site = {"host": "ce", "backends": {"main": {"lrms": "sge"}}}
+    gridce.configure(**site, accounting={"benchmark": {"type": "HEPSPEC", "value": 10}})
+    bdii.install("provider", "info", "--home", gridce.home)
+    eventually(lambda: "CPUScalingReferenceSI00=2500" in bdii.search())
+    append(gridce.directory / "batch", sge_line(1))
+    append(gridce.directory / "grid", grid_line(1, queue="all.q"))
+    config = gridce.directory / "publisher.yaml"
+    config.write_text(f"accounting: {{bdii: '{bdii.url}'}}")
+    gridce("account", "ingest", "--batch-log", "batch", "--gridinfo", "grid")
+    gridce("account", "publish", "--to", "out", "--config", config)
+    [record] = queued_records(gridce.directory / "out")
+    assert (record["ServiceLevelType"], record["ServiceLevel"]) == ("Si2k", "2500.0")

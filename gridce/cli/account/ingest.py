@@ -36,10 +36,15 @@ _zone_option = click.option(
 @click.command()
 @click.option("--batch-log", type=_LOG_PATH, help="A file or directory, if not the back end's log.")
 @click.option("--gridinfo", type=_LOG_PATH, help="A file or directory, if not the home's log.")
+@click.option("--live", is_flag=True, help="Run sacct or condor_history in place of reading a log.")
 @_zone_option
 @pass_installation
 def ingest(
-    installation: Installation, batch_log: Path | None, gridinfo: Path | None, timezone: str | None
+    installation: Installation,
+    batch_log: Path | None,
+    gridinfo: Path | None,
+    live: bool,
+    timezone: str | None,
 ) -> None:
     """Read what is new in the logs, and join it.
 
@@ -48,6 +53,8 @@ def ingest(
     for named in (batch_log, gridinfo):
         if named and not named.exists():
             raise BadInput("there is no such file or directory", place=Place(str(named)))
+    if live and batch_log:
+        raise BadInput("--live and --batch-log do not go together")
     zone = _zone(installation, timezone)
     only_one = batch_log or installation.chosen_backend
     names = [installation.backend_name] if only_one else installation.site.backends
@@ -58,7 +65,7 @@ def ingest(
         failures = _report(reading, GridLog.title, gridinfo)
         for name in names:
             try:
-                failures += _read_batch_log(store, installation, name, batch_log, zone)
+                failures += _read_batch_log(store, installation, name, batch_log, zone, live)
             except GridceError as failure:
                 failures.append(failure)
         held = reports.counts(store)
@@ -118,12 +125,17 @@ def _batch_format(backend: AnyBackend, zone: tzinfo | None) -> BatchLog:
 
 
 def _read_batch_log(
-    store: Database, installation: Installation, name: str, named: Path | None, zone: tzinfo | None
+    store: Database,
+    installation: Installation,
+    name: str,
+    named: Path | None,
+    zone: tzinfo | None,
+    live: bool,
 ) -> list[GridceError]:
     backend = installation.backend(name)
     log_format = _batch_format(backend, zone)
     reading = Ingest(store, log_format, complain, show_progress)
-    if not named and backend.has_live_accounting():
+    if live or (not named and backend.prefers_live_accounting()):
         reading.ask(backend.live_accounting)
         return _report(reading, log_format.title, None)
     path = named or installation.batch_log(name)

@@ -107,6 +107,11 @@ def _report(publication: Publication, destination: str) -> None:
         )
     for refusal in publication.refusals:
         complain(f"{refusal}; it will be sent again on the next run")
+    for job in publication.outsize_jobs:
+        complain(
+            f"job {job} used 2^31 seconds or more, which APEL 2.5 stores only in summaries; "
+            "it has a message of its own, which the server may drop"
+        )
     if missing := publication.benchmarks.missing:
         complain(
             f"no benchmark is configured for {count(missing, 'job')}, so {UNSCALED.type} "
