@@ -82,3 +82,7 @@ class ClusterSnapshot(NamedTuple):
     free_slots: int | None = None
     # The hosts that limit the sum over their queues. Any other is as large as its largest queue.
     hosts: Mapping[str, Slots] = {}
+    # Where a job that names no queue goes, unless it can run in any.
+    default_queue: str | None = None
+    # Whether a job that names several queues is submitted to only the first.
+    takes_one_queue: bool = False

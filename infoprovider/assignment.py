@@ -23,8 +23,8 @@ class _Fitness(NamedTuple):
     """The larger the better, and each field outranks those after it."""
 
     covers: bool
-    fits: bool
     has_resources: bool
+    fits: bool
     admits: int
     resources: int
     same_queues: bool
@@ -35,8 +35,8 @@ class _Fitness(NamedTuple):
 # For each field, why a queue lost by it.
 _SHORTCOMINGS = (
     "has none of its batch queues",
-    "allows less than it asks for",
     "requires resources that it did not ask for",
+    "allows less than it asks for",
     "does not admit its owner",
     "requires fewer of the resources that it asked for",
     "stands for other batch queues than it asked for",
@@ -85,7 +85,9 @@ class Assigner:
             has_resources=all(matches),
             admits=_welcome(settings, party),
             resources=sum(matches),
-            same_queues=set(asked) == set(queue.batch_queues if settings.batch_queues else ()),
+            same_queues=set(asked) == set(queue.batch_queues)
+            if asked
+            else not settings.batch_queues,
             same_limits=_same_limits(job, settings, self._vos.get(party.vo, _NO_LIMITS)),
             is_open=queue.total_slots > 0,
         )

@@ -81,7 +81,9 @@ def _queue(
     members: Mapping[str, list[QueueInstance]],
     snapshot: ClusterSnapshot,
 ) -> Queue:
-    named = [each for asked in settings.batch_queues or members for each in _named(asked, members)]
+    wanted = settings.batch_queues[:1] if snapshot.takes_one_queue else settings.batch_queues
+    usual = [each for each in members if each == snapshot.default_queue] or list(members)
+    named = [each for asked in wanted or usual for each in _named(asked, members)]
     distinct = {(each.queue, each.host): each for each in named}.values()
     serving = [served for each in distinct if (served := _serving(each, settings))]
     usable = [each for each in serving if each.usable]

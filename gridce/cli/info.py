@@ -73,11 +73,11 @@ def info(
 ) -> None:
     """Publish each queue's jobs, slots, limits and state."""
     refuse_unless(not (capture and replay), "--capture and --replay exclude each other")
-    refuse_unless(bool(bdii) or not verify, "--verify needs --bdii URL")
-    refuse_unless(not bdii or explain is None, "--bdii and --explain exclude each other")
+    refuse_unless(bdii is not None or not verify, "--verify needs --bdii URL")
+    refuse_unless(bdii is None or explain is None, "--bdii and --explain exclude each other")
     is_list = verify or explain is not None
     refuse_unless(form != "ldif" or not is_list, "--explain and --verify print a table or JSON")
-    if bdii and not verify:
+    if bdii is not None and not verify:
         refuse_unless(not (capture or replay or static), "with --bdii, this needs --verify")
         _show_bdii(bdii, glue or "1.3", form)
         return
@@ -86,7 +86,7 @@ def info(
     source = Replay(replay, static) if replay else _live(installation, static, capture)
     with closing(source):
         survey = Survey(source, complain)
-        if bdii:
+        if bdii is not None:
             _verify(survey, bdii, [glue] if glue else VERSIONS, form)
         elif explain is not None:
             _explain(survey, explain, form)

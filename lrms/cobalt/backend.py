@@ -113,7 +113,8 @@ class Cobalt(Backend[CobaltOptions]):
                 each for queue in queues for each in listings.instances(queue, nodes, cores)
             ]
         with self._qstat(*_LIST_JOBS) as jobs:
-            yield ClusterSnapshot(instances, (listings.cluster_job(job, now) for job in jobs))
+            listed = (listings.cluster_job(job, now) for job in jobs)
+            yield ClusterSnapshot(instances, listed, default_queue="default", takes_one_queue=True)
 
     def accounting_log(self) -> Path:
         return self.settings.accounting_log or Path("/var/log/cobalt")

@@ -109,7 +109,9 @@ class HTCondor(Backend[HTCondorOptions]):
             for queue, condition in self.options.queues.items()
             for instance in snapshot.read_instances(queue, self._slots(condition))
         ]
-        yield ClusterSnapshot(instances, snapshot.read_jobs(self._queue(snapshot.JOB_ATTRIBUTES)))
+        listed = snapshot.read_jobs(self._queue(snapshot.JOB_ATTRIBUTES))
+        default = self.options.queue_for(())
+        yield ClusterSnapshot(instances, listed, default_queue=default, takes_one_queue=True)
 
     def accounting_log(self) -> Path:
         if self.settings.accounting_log:

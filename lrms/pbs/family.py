@@ -106,7 +106,9 @@ class PBSFamily(Backend[Options]):
             server = next(read_text(text, "Server:"), {})
         with self.listing("qstat", "-Q", "-f") as text:
             instances = queue_instances(server, read_text(text, "Queue:"), self.list_nodes())
-        yield ClusterSnapshot(instances, map(jobs.cluster_job, jobs.unfinished(self.list_jobs())))
+        listed = map(jobs.cluster_job, jobs.unfinished(self.list_jobs()))
+        default = server.get("default_queue")
+        yield ClusterSnapshot(instances, listed, default_queue=default, takes_one_queue=True)
 
     def accounting_log(self) -> Path:
         home = {**os.environ, **self.settings.environment}.get("PBS_HOME", self.default_home)

@@ -99,7 +99,8 @@ class Slurm(Backend[SlurmOptions]):
         with self._output("sinfo", *snapshot.SINFO_ARGUMENTS) as nodes:
             instances = snapshot.read_instances(nodes.read())
         with self._output("squeue", *snapshot.SQUEUE_ARGUMENTS) as jobs:
-            yield ClusterSnapshot(instances, snapshot.read_jobs(jobs))
+            default = instances[0].queue if instances else None
+            yield ClusterSnapshot(instances, snapshot.read_jobs(jobs), default_queue=default)
 
     def accounting_log(self) -> Path:
         if self.settings.accounting_log:

@@ -221,3 +221,11 @@ def test_no_queues_is_an_error():
 def test_a_misspelt_fqan_is_a_mistake_in_the_settings():
     with pytest.raises(ValueError, match=r"vos.0\n.*is not an FQAN"):
         states_of(IDLE, queues={"q": {"vos": ["/astro/ROLE=production"]}})
+
+
+def test_only_the_batch_queues_that_a_job_would_get_count():
+    instances = [QueueInstance("x", "a", 1, 1), QueueInstance("y", "b", 2, 2)]
+    snapshot = ClusterSnapshot(instances, [], default_queue="y", takes_one_queue=True)
+    queues = {"both": {"batch_queues": ["x", "y"]}, "any": {"batch_queues": []}}
+    states = states_of(snapshot, queues=queues).values()
+    assert [state.figures.load.total_slots for state in states] == [1, 2]
