@@ -40,15 +40,16 @@ def submission_rate(globus: Clients) -> float:
 
 
 def await_spare_keys(pid: int) -> None:
-    """The service is all but idle once it has made them."""
+    """They are made by the service's one thread of low priority, which then sleeps."""
 
-    def ticks() -> int:
-        return sum(map(int, Path(f"/proc/{pid}/stat").read_text().split()[13:15]))
+    def progress() -> list[tuple[str, str]]:
+        threads = (each.read_text().split() for each in Path(f"/proc/{pid}/task").glob("*/stat"))
+        return [(stat[2], stat[13]) for stat in threads if int(stat[18]) > os.nice(0)]
 
-    before = -100
-    while (now := ticks()) - before > 5:
+    before = None
+    while (now := progress()) != before or any(state == "R" for state, _ in now):
         before = now
-        time.sleep(2)
+        time.sleep(1)
 
 
 def main() -> None:
