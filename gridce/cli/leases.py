@@ -1,0 +1,81 @@
+"""`gridce leases`: who holds which pool account, and freeing those that are idle."""
+
+import os
+import sys
+import time
+from contextlib import closing
+from urllib.parse import unquote
+
+import click
+from sqlalchemy import select
+
+from gridce.cli.listing import print_json_array, print_table
+from gridce.cli.main import complain
+from gridce.cli.options import json_option, pass_installation
+from gridce.installation import Installation
+from gridhost.database import Database
+from gridmodel.errors import BadInput, GridceError
+from jobmanager.store.tables import SCHEMA, jobs
+from yaim.leases import expire as expire_lease
+from yaim.leases import leases_in
+
+_DAY = 86400
+
+
+@click.group()
+def leases() -> None:
+    """List the leases of pool accounts, and expire the idle ones."""
+
+
+@leases.command("list")
+@json_option
+@pass_installation
+def list_leases(installation: Installation, as_json: bool) -> None:
+    """List each leased account, with its holder."""
+    rows = [
+        {
+            "account": lease.account,
+            "idle_days": int((time.time() - lease.last_used) // _DAY),
+            "holder": None if lease.is_half_expired else unquote(lease.path.name),
+        }
+        for lease in leases_in(installation.site.identity.gridmapdir)
+    ]
+    if as_json:
+        print_json_array(rows)
+    else:
+        print_table(["account", "idle-days", "holder"], (list(row.values()) for row in rows))
+
+
+@leases.command()
+@click.option("--idle-days", type=click.IntRange(1), default=30, show_default=True)
+@click.option("--dry-run", is_flag=True, help="Only say which accounts would be freed.")
+@pass_installation
+def expire(installation: Installation, idle_days: int, dry_run: bool) -> None:
+    """Free the accounts that are idle and have no jobs, after emptying their homes."""
+    if os.geteuid() != 0 and not dry_run:
+        raise BadInput("only root can clean the homes of pool accounts", remedy="try --dry-run")
+    before = time.time() - idle_days * _DAY
+    held = leases_in(installation.site.identity.gridmapdir)
+    idle = [lease for lease in held if lease.last_used < before]
+    busy = _accounts_with_jobs(installation) if idle else set()
+    status = 0
+    for lease in idle:
+        try:
+            if lease.account in busy:
+                click.echo(f"kept {lease.account}, which has jobs or their files")
+            elif dry_run or expire_lease(lease):
+                click.echo(f"{'would free' if dry_run else 'freed'} {lease.account}")
+        except GridceError as error:
+            complain(str(error))
+            status = 1
+    sys.exit(status)
+
+
+def _accounts_with_jobs(installation: Installation) -> set[str]:
+    """A finished job counts until its files are gone, since the next holder could read them."""
+    with closing(Database(installation.home / "jobs.db", SCHEMA)) as store, store.reading() as view:
+        accounts = set(view.scalars(select(jobs.c.account).where(~jobs.c.purged).distinct()))
+    for name in installation.site.backends:
+        with installation.backend(name).snapshot() as snapshot:
+            accounts.update(job.owner for job in snapshot.jobs)
+    return accounts

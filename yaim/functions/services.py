@@ -1,0 +1,97 @@
+"""What runs gridce: systemd, cron, the BDII and the stock gatekeeper."""
+
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+
+from templates.sitefiles import render_file
+from yaim.accountfiles import known_users
+from yaim.functions.batch import batch_system
+from yaim.functions.places import CONFIG, HOME, LOGS, program
+from yaim.functions.systemd import enabled_unit
+from yaim.host import Host
+from yaim.reading.siteinfo import SiteInfo
+from yaim.wishes import Directory, File, Note, Wish
+
+_OPTIONS = ("--home", HOME, "--config", CONFIG)
+_BDII_ACCOUNTS = ("openldap", "ldap")
+_FETCH_CRL = Path("/usr/sbin/fetch-crl")
+_GLOBUS_NAMES = {"torque": "pbs", "htcondor": "condor"}
+
+
+def config_systemd(site: SiteInfo, host: Host) -> Iterator[Wish]:
+    """Start the service at boot."""
+    yield Directory(LOGS, 0o750)
+    unit = render_file("gridce.service", gridce=program(site), home=HOME, config=CONFIG, logs=LOGS)
+    yield from enabled_unit(host, "gridce.service", unit)
+
+
+def config_gip(site: SiteInfo, host: Host) -> Iterator[Wish]:
+    """Have the BDII publish the queues."""
+    directory = site.variables.path("BDII_PROVIDER_DIR") or Path("/var/lib/bdii/gip/provider")
+    script = render_file("provider.sh", gridce=program(site), home=HOME, config=CONFIG)
+    yield File(directory / "gridce", script, 0o755)
+    users = known_users(host)
+    names = site.variables.names("BDII_USER") or _BDII_ACCOUNTS
+    if owner := next((users[name] for name in names if name in users), None):
+        yield Directory(HOME / "info", owner=owner)  # for the last good state
+
+
+def config_accounting(site: SiteInfo, host: Host) -> Iterator[Wish]:
+    """Schedule the reading of the logs, and publishing to APEL."""
+    hours = site.variables.number("APEL_PUBLISH_HOURS", 6, most=24)
+    steps = ([program(site), "account", step, *_OPTIONS] for step in ("ingest", "publish"))
+    yield from _schedule(site, host, "accounting", hours, *steps)
+
+
+def config_lease_expiry(site: SiteInfo, host: Host) -> Iterator[Wish]:
+    """Schedule the freeing of pool accounts that are no longer used."""
+    days = site.variables.number("GRIDCE_LEASE_DAYS", 30, most=36500)
+    command = [program(site), "leases", "expire", "--idle-days", days, *_OPTIONS]
+    yield from _schedule(site, host, "leases", 24, command)
+
+
+def config_crl(site: SiteInfo, host: Host) -> Iterator[Wish]:
+    """Schedule fetch-crl."""
+    if not site.variables.flag("CONFIG_CRL", True):
+        return
+    directory = site.variables.required_path("X509_CERT_DIR")
+    command = [_FETCH_CRL, "--infodir", directory, "--output", directory]
+    yield from _schedule(site, host, "fetch-crl", 6, command)
+    if host.is_real and not host.exists(_FETCH_CRL):
+        yield Note(f"{_FETCH_CRL} is not installed, so CRLs will not be renewed")
+
+
+def config_logrotate(site: SiteInfo, host: Host) -> Iterator[Wish]:
+    """Rotate the logs of the service and of the schedules."""
+    yield File(Path("/etc/logrotate.d/gridce"), render_file("logrotate", logs=LOGS))
+
+
+def config_gatekeeper(site: SiteInfo, host: Host) -> Iterator[Wish]:
+    """With GRIDCE_STOCK_GATEKEEPER=yes, have a Globus gatekeeper hand its jobs to gridce."""
+    if not site.variables.flag("GRIDCE_STOCK_GATEKEEPER", False):
+        return
+    lrms = batch_system(site)
+    manager = site.variables.name("JOB_MANAGER") or _GLOBUS_NAMES.get(lrms, lrms)
+    line = render_file(
+        "gatekeeper-service",
+        program=program(site, "gridce-job-manager"),
+        home=HOME,
+        service=f"jobmanager-{lrms}",
+    )
+    for name in dict.fromkeys((manager, lrms)):
+        yield File(Path(f"/etc/grid-services/jobmanager-{name}"), line)
+
+
+def _schedule(
+    site: SiteInfo, host: Host, name: str, hours: int, *commands: list[object]
+) -> Iterator[Wish]:
+    # Hosts should not all call on one server in the same minute.
+    minute = zlib.crc32(f"{site.files.host} {name}".encode()) % 60
+    table = render_file(
+        "cron", minute=minute, hours=hours, commands=commands, log=LOGS / f"{name}.log"
+    )
+    yield Directory(LOGS, 0o750)
+    yield File(Path(f"/etc/cron.d/gridce-{name}"), table)
+    if host.is_real and not any(host.exists(Path("/usr/sbin", each)) for each in ("cron", "crond")):
+        yield Note("cron is not installed, so the schedules in /etc/cron.d will not run")

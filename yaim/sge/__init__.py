@@ -1,0 +1,1 @@
+"""Creating or adopting a Grid Engine cell."""
