@@ -59,8 +59,8 @@ def test_a_stomp_broker(sender, broker):
     assert sender.jobs_in(received) == list(range(1500))
     assert len({name for name, _ in received}) == 2
 
-    sender.prepare(broker.endpoint | {"destination": "/unknown/kind"}, [1500])
-    assert "Illegal destination name" in sender.publish(status=1).stderr
+    sender.prepare(broker.endpoint | {"destination": "/remote-temp-queue/gone"}, [1500])
+    assert "message 3: the broker at" in sender.publish(status=1).stderr
     sender.prepare(broker.endpoint, [])
     sender.publish()
     assert sender.jobs_in(broker.take()) == [1500]
