@@ -1,11 +1,12 @@
 """The `backends` section: how to reach each batch system."""
 
 import re
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
-from pydantic import StringConstraints
+from pydantic import StringConstraints, model_validator
 
 from gridmodel.jobspec import Frozen
+from gridmodel.site.ssh import SshSettings
 from gridmodel.site.values import AbsolutePath, Duration, LowerName
 
 
@@ -27,5 +28,13 @@ class BackendSettings(Frozen):
     worker_ca_directory: AbsolutePath | None = None
     worker_interval: Duration = 10
     worker_patience: Duration = 12 * 3600
+    # With it, the batch commands run on another host, and sandboxes are carried there.
+    ssh: SshSettings | None = None
     # Each back end has its own model for these.
     options: dict[str, Any] = {}
+
+    @model_validator(mode="after")
+    def _one_way_to_the_workers(self) -> Self:
+        if self.ssh and not self.shared_home:
+            raise ValueError("`ssh` carries the sandboxes itself, so leave out `shared_home`")
+        return self

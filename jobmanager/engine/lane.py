@@ -8,10 +8,12 @@ from typing import ParamSpec, TypeVar
 from weakref import WeakValueDictionary
 
 from gridhost import journal
+from gridhost.ssh import SshRunner
 from gridmodel.errors import GridceError
 from gridmodel.gridrecord import GridRecord
 from gridmodel.site import Site
 from gridmodel.states import STAGING
+from jobmanager.engine.ferry import Ferry
 from jobmanager.sandbox.spool import Spool
 from jobmanager.store import writes
 from jobmanager.store.job import Job, Move
@@ -32,13 +34,21 @@ class Lane:
         self, lease: Lease, backend: AnyBackend, site: Site, store: JobStore, spool: Spool
     ) -> None:
         self.lease = lease
-        self.backend = backend
         self.site = site
         self.store = store
         self.spool = spool
         self.on_staging: Callable[[], None] = lambda: None
         self._threads = ThreadPoolExecutor(THREADS, lease.backend)
         self._locks: WeakValueDictionary[int, asyncio.Lock] = WeakValueDictionary()
+        self.use(backend)
+
+    def use(self, backend: AnyBackend) -> None:
+        ssh = backend.runner if isinstance(backend.runner, SshRunner) else None
+        self.backend = backend
+        self.spool.carriers[self.lease.backend] = ssh
+        self.ferry = Ferry(ssh, self.spool, self.store) if ssh else None
+        # For commands that must run on this host, wherever the batch system is.
+        self.local_runner = ssh.local if ssh else backend.runner
 
     async def move(self, moves: Sequence[Move]) -> list[Move]:
         """As the store's, for moves that may give the stager work or take it away."""
@@ -79,6 +89,7 @@ class Lane:
                 await self.store.write(writes.note_commands, [job.id for job in jobs], lines)
 
     def grid_record(self, job: Job, batch_id: str, when: float) -> GridRecord:
+        ssh = self.backend.settings.ssh
         return GridRecord(
             timestamp=int(when),
             dn=job.dn,
@@ -86,7 +97,7 @@ class Lane:
             ce_id=self.site.ce_id(self.backend.lrms, job.queue or "default"),
             grid_id=str(job.id),
             batch_id=batch_id,
-            local_user=job.account,
+            local_user=ssh.user_for(job.account) if ssh else job.account,
         )
 
     def close(self) -> None:

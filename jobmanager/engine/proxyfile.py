@@ -3,6 +3,7 @@
 from gridhost.runner import Command
 from gridmodel.errors import TryLater
 from jobmanager.engine.lane import Lane
+from jobmanager.sandbox.carried import CarriedSandbox
 from jobmanager.staging.proxy import PROXY
 from jobmanager.store import proxies
 from jobmanager.store.job import Job
@@ -29,10 +30,12 @@ async def place_proxy(lane: Lane, job: Job) -> None:
 
 async def replace_proxy(lane: Lane, job: Job, pem: bytes, expires: float) -> None:
     """Whoever reads the file sees all of the old proxy or all of the new."""
-    path = lane.spool.sandbox(job).path / PROXY
-    command = Command(["sh", "-c", _REPLACE, "renew", str(path)], pem, job.account)
+    sandbox = lane.spool.sandbox(job)
+    command = Command(["sh", "-c", _REPLACE, "renew", str(sandbox.path / PROXY)], pem, job.account)
     async with lane.lock_for(job):
-        reply = await lane.call(lane.backend.runner.run, command)
+        reply = await lane.call(lane.local_runner.run, command)
         if reply.status:
             raise TryLater(f"cannot replace the proxy of job {job.id}: {reply.words}")
+        if isinstance(sandbox, CarriedSandbox):
+            await lane.call(sandbox.pass_on_proxy)
         await lane.store.write(proxies.replace, job.id, pem, expires)

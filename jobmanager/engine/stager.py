@@ -32,7 +32,7 @@ class Stager(Chore):
         self._under_way: dict[int, tuple[Shipment, asyncio.Task[None]]] = {}
         self._next_look = 0.0
         # So that output never waits behind large files.
-        self._bulk, self._express = Porters(lane.backend.runner), Porters(lane.backend.runner)
+        self._bulk, self._express = Porters(lane.local_runner), Porters(lane.local_runner)
 
     def pause(self, step_seconds: float) -> float:
         return min(self.interval, self._lane.site.jobs.stream_interval)

@@ -58,9 +58,15 @@ class Watcher(Chore):
         self._since = {each: self._since.get(each, now) for each in news.items()}
 
         before = {job.id: job for job in watched if job.id in news}
-        for ids in batches(list(news)):
+        # After the status call, so that a job that has left the queue has written all it will.
+        unseen = await lane.ferry.bring_news(watched, news) if lane.ferry else {}
+        for ids in batches([each for each in news if each not in unseen]):
             jobs = await lane.store.read(reads.with_ids, ids)
             await self._update([job for job in jobs if before[job.id].matches(job)], news)
+            if lane.ferry:
+                await lane.ferry.clear_away(ids)
+        for failure in unseen.values():
+            raise failure
 
     def _news(self, watched: list[reads.Watched]) -> News:
         """The listed state of each job that needs a closer look."""

@@ -7,7 +7,9 @@ from pathlib import Path
 
 from gridhost.access import FileAccess
 from gridhost.files import make_directory
+from gridhost.ssh import SshRunner
 from gridmodel.layout import Layout
+from jobmanager.sandbox.carried import CarriedSandbox
 from jobmanager.sandbox.sandbox import Sandbox
 from jobmanager.store.job import Job
 
@@ -19,12 +21,20 @@ _JOB_ID = re.compile(r"[1-9][0-9]{0,9}")
 class Spool:
     def __init__(self, home: Path, files: FileAccess) -> None:
         self.layout = Layout(home)
+        # By back end, what carries its sandboxes to another host, if anything does.
+        self.carriers: dict[str, SshRunner | None] = {}
         self._files = files
         make_directory(self.layout.sandboxes, _DROP_BOX)
         make_directory(self.layout.doorbells, _DROP_BOX)
 
     def sandbox(self, job: Job) -> Sandbox:
+        if runner := self.carriers.get(job.backend):
+            return self.carried_sandbox(job, runner)
         return self.sandbox_at(self.layout.sandbox(job.id, job.sandbox_suffix), job.account)
+
+    def carried_sandbox(self, job: Job, runner: SshRunner) -> CarriedSandbox:
+        path = self.layout.sandbox(job.id, job.sandbox_suffix)
+        return CarriedSandbox(path, job.account, self._files, runner)
 
     def sandbox_at(self, path: Path, account: str) -> Sandbox:
         return Sandbox(path, account, self._files)

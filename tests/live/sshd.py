@@ -20,7 +20,7 @@ class Sshd(NamedTuple):
 
 
 @contextmanager
-def private_sshd():
+def private_sshd(prefix=(), options=()):
     from tests.live.gridftp import listening  # only now, since it is a plugin too
 
     require(SSHD.exists(), "an SSH server (openssh-server)")
@@ -43,7 +43,10 @@ def private_sshd():
             f"Port {port}\nIdentityFile {directory}/user\nIdentitiesOnly yes\nIdentityAgent none\n"
             f"UserKnownHostsFile {directory}/known\nBatchMode yes\n"
         )
-        with listening([SSHD, "-D", "-f", directory / "server", "-E", directory / "log"], port):
+        with listening(
+            [*prefix, SSHD, *options, "-D", "-f", directory / "server", "-E", directory / "log"],
+            port,
+        ):
             yield Sshd(port, directory / "client")
 
 

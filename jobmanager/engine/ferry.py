@@ -1,0 +1,115 @@
+"""Keeping sandboxes in step with their twins, for a back end that is reached over SSH."""
+
+import asyncio
+import logging
+import threading
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from pathlib import Path
+from weakref import WeakValueDictionary
+
+from gridhost.ssh import SshRunner
+from gridmodel.batches import batches
+from gridmodel.cluster import BatchState
+from gridmodel.errors import GridceError
+from gridmodel.launch import Launch
+from gridmodel.states import JobState
+from jobmanager.sandbox import inbound, outbound
+from jobmanager.sandbox.carried import CarriedSandbox, remove_twins
+from jobmanager.sandbox.spool import Spool
+from jobmanager.sandbox.uploads import WORK, uploads_of
+from jobmanager.staging import plan
+from jobmanager.store import reads
+from jobmanager.store.job import Job
+from jobmanager.store.store import JobStore
+
+# How many running jobs have their new output fetched in one poll. The others wait their turn.
+FOLLOWED_PER_POLL = 200
+
+log = logging.getLogger(__name__)
+
+
+class Ferry:
+    def __init__(self, runner: SshRunner, spool: Spool, store: JobStore) -> None:
+        self._runner = runner
+        self._spool = spool
+        self._store = store
+        self._last_followed = 0
+        self._uploading: WeakValueDictionary[Path, threading.Semaphore] = WeakValueDictionary()
+        self._choosing = threading.Lock()
+
+    def send(self, launch: Launch, jobs: Sequence[Job]) -> Launch:
+        """Carry the jobs' sandboxes over, and return the launch as it must be over there."""
+        sandboxes, spec = [self._sandbox(job) for job in jobs], launch.spec
+        layout = sandboxes[0].layout
+        if uploads := uploads_of(self._spool, jobs[0], spec.origin):
+            with self._choosing:
+                turn = self._uploading.setdefault(uploads.sandbox.path, threading.Semaphore())
+            with turn:
+                outbound.send_uploads(self._runner, launch.account, uploads)
+            origin = layout.sandboxes / uploads.sandbox.path.name / WORK
+            spec = spec.model_copy(update={"origin": str(origin)})
+        elif not jobs[0].patient:
+            # The job of a `run` would start in its current directory, which is not over there.
+            spec = spec.model_copy(update={"origin": None})
+        for sandbox in sandboxes:
+            sandbox.create()
+        outbound.send_sandboxes(self._runner, sandboxes, plan.inputs(spec))
+        return launch._replace(layout=layout, spec=spec)
+
+    async def bring_news(
+        self, watched: Iterable[reads.Watched], news: Mapping[int, BatchState | None]
+    ) -> dict[int, GridceError]:
+        """As `fetch`, for the jobs whose listed state has changed and for some that run."""
+        running = [job.id for job in watched if job.state == JobState.RUNNING]
+        turn = sorted(running, key=lambda each: each <= self._last_followed)[:FOLLOWED_PER_POLL]
+        self._last_followed = turn[-1] if turn else 0
+        jobs = await self._store.read(reads.with_ids, sorted({*news, *turn}))
+        return await self.fetch(jobs, [each for each, state in news.items() if state is None])
+
+    async def fetch(
+        self, jobs: Sequence[Job], gone: Collection[int] = ()
+    ) -> dict[int, GridceError]:
+        """Bring what they have written. Returns, for each that could not be seen, the reason."""
+        origins = await self._store.read(
+            lambda connection: {each: reads.spec_of(connection, each).origin for each in gone}
+        )
+        failures: dict[int, GridceError] = {}
+        for group in self._by_user(jobs):
+            try:
+                await asyncio.to_thread(self._fetch, group, origins)
+            except GridceError as error:
+                failures |= dict.fromkeys((job.id for job in group), error)
+        return failures
+
+    async def clear_away(self, ids: Sequence[int]) -> None:
+        """Remove the twins of those that have ended. What is left goes when they are purged."""
+        jobs = await self._store.read(reads.with_ids, ids)
+        ended = (job for job in jobs if job.state.is_final or job.state is JobState.STAGING_OUT)
+        # An array's first task holds the uploads of all.
+        for group in self._by_user(job for job in ended if job.id != job.array_id):
+            try:
+                await asyncio.to_thread(remove_twins, self._runner, [*map(self._sandbox, group)])
+            except (GridceError, OSError) as error:
+                log.warning("%s; the purge will try again", error)
+
+    def _fetch(self, jobs: Sequence[Job], gone: dict[int, str | None]) -> None:
+        wanted = []
+        for job in jobs:
+            sandbox = self._sandbox(job)
+            # Once the exit record is here, so is all else.
+            if sandbox.has_twin and sandbox.report().exit is None:
+                uploads = uploads_of(self._spool, job, gone.get(job.id))
+                work = uploads.sandbox if uploads else None
+                wanted.append(inbound.Wanted(sandbox, job.id in gone, work))
+        if wanted:
+            inbound.fetch(self._runner, wanted)
+
+    def _by_user(self, jobs: Iterable[Job]) -> list[Sequence[Job]]:
+        groups = defaultdict(list)
+        for job in jobs:
+            groups[self._runner.settings.user_for(job.account)].append(job)
+        return [some for group in groups.values() for some in batches(group)]
+
+    def _sandbox(self, job: Job) -> CarriedSandbox:
+        return self._spool.carried_sandbox(job, self._runner)

@@ -1,0 +1,92 @@
+"""A sandbox with a twin on another host. The twin's claim decides, and this one holds a copy."""
+
+import errno
+from pathlib import Path
+
+from gridhost.access import FileAccess
+from gridhost.runner import Command
+from gridhost.ssh import SshRunner
+from gridmodel.errors import GridceError, TryLater
+from gridmodel.layout import Layout
+from jobmanager.sandbox import errands
+from jobmanager.sandbox.sandbox import Sandbox
+
+# Written once the twin is there, and before any batch job that could use it is submitted.
+CARRIED = "carried"
+
+
+class CarriedSandbox(Sandbox):
+    def __init__(self, path: Path, account: str, files: FileAccess, runner: SshRunner) -> None:
+        super().__init__(path, account, files)
+        self.layout = Layout(runner.settings.directory_of(account))
+        self.twin = self.layout.sandboxes / path.name
+        self._runner = runner
+
+    @property
+    def has_twin(self) -> bool:
+        return self.size(CARRIED) is not None
+
+    @property
+    def belongings(self) -> list[str]:
+        """What is over there, as paths in the back end's directory."""
+        bell = self.layout.doorbell(int(self.path.name.partition("-")[0]))
+        return [f"{path.parent.name}/{path.name}" for path in (self.twin, bell)]
+
+    def mark_carried(self, proxy: bytes) -> None:
+        """Then catch up with a revocation or a renewal that came while it was on its way."""
+        self.write_durably(CARRIED, b"")
+        if self.size("claim") == 0:
+            self.revoke()
+        if self.proxy() != proxy:
+            self.pass_on_proxy()
+
+    def revoke(self) -> bool:
+        is_ours = super().revoke()
+        if not (is_ours and self.has_twin):
+            return is_ours
+        if claim := self._errand(errands.REVOKE):
+            self.write("claim", claim)
+        return not claim
+
+    def reinstate(self) -> None:
+        if self.has_twin:
+            self._errand(errands.REINSTATE)
+        if not self.head("claim"):
+            self.discard("claim")
+
+    def pass_on_proxy(self) -> None:
+        if self.has_twin:
+            self._errand(errands.RENEW, self.proxy())
+
+    def proxy(self) -> bytes:
+        if self.size("proxy") is None:
+            return b""
+        with self.open("proxy") as file:
+            return file.read()
+
+    def remove(self) -> None:
+        if self.has_twin:
+            try:
+                remove_twins(self._runner, [self])
+            except GridceError as error:
+                raise OSError(errno.EIO, str(error)) from None
+        super().remove()
+
+    def _errand(self, script: str, stdin: bytes = b"") -> bytes:
+        argv = ["sh", "-c", script, "sandbox", str(self.twin)]
+        reply = self._runner.run(Command(argv, stdin, self.account))
+        if reply.status:
+            raise TryLater(f"cannot use {self._runner.settings.host}:{self.twin}: {reply.words}")
+        return reply.stdout
+
+
+def remove_twins(runner: SshRunner, sandboxes: list[CarriedSandbox]) -> None:
+    """With one command, so they must all be one user's over there."""
+    settings, account = runner.settings, sandboxes[0].account
+    paths = (path for sandbox in sandboxes for path in sandbox.belongings)
+    argv = ["sh", "-c", errands.REMOVE, "remove", str(settings.directory_of(account)), *paths]
+    reply = runner.run(Command(argv, account=account, timeout=settings.transfer_timeout))
+    if reply.status:
+        raise TryLater(f"cannot remove sandboxes on {settings.host}: {reply.words}")
+    for sandbox in sandboxes:
+        sandbox.discard(CARRIED)

@@ -1,0 +1,58 @@
+"""The shell scripts that look after sandboxes on another host."""
+
+# The archive's last member shows that all of it came. A job may have started meanwhile, if an
+# earlier submission did arrive, so nothing that is in place is replaced but its proxy.
+UNPACK = """
+umask 077 && mkdir -p "$1/jobs" "$1/doorbells" "$1/incoming.$2" && cd "$1/incoming.$2" || exit
+trap 'cd / && rm -rf "$1/incoming.$2"' EXIT
+trap 'exit 1' HUP PIPE TERM
+tar xf - && [ -e whole ] || exit
+for sandbox in [0-9]*; do
+    mkdir -p "../jobs/$sandbox" || exit
+    for file in "$sandbox"/*; do
+        case $file in */proxy) ;; *) [ ! -e "../jobs/$file" ] || continue ;; esac
+        [ ! -e "$file" ] || mv -f "$file" "../jobs/$file" || exit
+    done
+done
+"""
+
+# Each line has a sandbox, how much of its streams the CE has, whether its job has left the queue,
+# and perhaps the sandbox that it works in. The exit record is looked for first and sent last, so
+# that it vouches for all the rest.
+FETCH = r"""
+read -r root && cd "$root" || exit
+endings= works=
+while read -r sandbox stdout stderr gone work; do
+    [ "$gone" = False ] || [ ! -f "$sandbox/exit" ] || endings="$endings $sandbox/exit"
+    parcel "$sandbox/claim" "$sandbox/claim"
+    parcel "$sandbox/stdout" "$sandbox/stdout" "$stdout"
+    parcel "$sandbox/stderr" "$sandbox/stderr" "$stderr"
+    [ "$gone" = True ] || continue
+    for file in "$sandbox/wrapper.log" "$sandbox"/out.*[0-9]; do parcel "$file" "$file"; done
+    case "$works " in *" $work "*) ;; *) works="$works $work" ;; esac
+done
+for work in $works; do
+    [ ! -f "$work/unchanged" ] || find "$work/work" -type f -newer "$work/unchanged" \
+        -exec sh -c "$define_parcel"'for file do parcel "$file" "$file"; done' sh {} +
+done
+for file in $endings; do parcel "$file" "$file"; done
+"""
+
+# Prints the claim, which is empty if it is ours. No wrapper can start in a sandbox that is gone.
+REVOKE = """
+cd "${1%/*}" || exit
+[ -d "$1" ] || exit 0
+(set -C && true >"$1/claim") 2>/dev/null
+cat "$1/claim"
+"""
+
+REINSTATE = '[ -s "$1/claim" ] || rm -f "$1/claim"'
+
+RENEW = '[ ! -d "$1" ] || { umask 077 && cat >"$1/proxy.$$" && mv -f "$1/proxy.$$" "$1/proxy"; }'
+
+# A job may have taken away its own right to enter a directory.
+REMOVE = """
+cd "$1" 2>/dev/null || exit 0
+shift
+rm -rf "$@" 2>/dev/null || { chmod -R u+rwX "$@" 2>/dev/null; rm -rf "$@"; }
+"""
