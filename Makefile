@@ -1,4 +1,6 @@
 PYTHON ?= python3
+# Live tests mostly wait, so this many fit on two cores.
+WORKERS ?= 3
 BIN := .venv/bin
 DEMO := --home .demo --lrms fork
 
@@ -12,7 +14,7 @@ run: .venv/installed
 
 test: lint
 	tests/live/install
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses $(WORKERS) --dist loadfile
 
 lint: .venv/installed-for-tests
 	$(BIN)/ruff format --check .

@@ -1,10 +1,14 @@
 """One CE as a command finds it: its home, its configuration and its back ends."""
 
+import os
 from pathlib import Path
 
 from gridce.configuration import load_site
 from gridce.homes import default_home
+from gridhost.logcopy import copy_log
 from gridhost.runner import LocalRunner, Runner
+from gridhost.ssh import SshRunner
+from gridmodel.errors import BadConfiguration, Place
 from gridmodel.site import Site
 from gridmodel.site.backends import BackendSettings
 from lrms.backend import AnyBackend
@@ -16,8 +20,7 @@ SYSTEM_CONFIGURATION = Path("/etc/gridce/gridce.yaml")
 class Installation:
     def __init__(self, home: Path | None, config: Path | None, lrms: str | None) -> None:
         self.home = (home or default_home()).absolute()
-        usual = (self.home / "gridce.yaml", SYSTEM_CONFIGURATION)
-        self.config = config or next((path for path in usual if path.exists()), None)
+        self.config = config.absolute() if config else _usual_configuration(self.home)
         self._lrms = lrms.lower() if lrms else None
         self.site = self.read_site()
 
@@ -39,8 +42,36 @@ class Installation:
     def backend(self, name: str | None = None, runner: Runner | None = None) -> AnyBackend:
         name = name or self.backend_name
         settings = self.site.backends[name]
-        state_directory = self.home / "backends" / name
-        return backend_class(settings.lrms)(settings, runner or LocalRunner(), state_directory)
+        home = settings.ssh.directory_of(None) if settings.ssh else self.home
+        runner = runner_for(settings, runner or LocalRunner())
+        return backend_class(settings.lrms)(settings, runner, home / "backends" / name)
+
+    def batch_log(self, name: str) -> Path:
+        """Where this host has the back end's accounting log. One on another host is copied."""
+        backend = self.backend(name)
+        if isinstance(backend.runner, SshRunner):
+            copies = self.home / "backends" / name / "log"
+            return copy_log(backend.runner, backend.accounting_log(), copies)
+        return backend.accounting_log()
+
+
+def runner_for(settings: BackendSettings, local: Runner) -> Runner:
+    """What runs a back end's commands, given what runs them on this host."""
+    return SshRunner(settings.ssh, local) if settings.ssh else local
+
+
+def _usual_configuration(home: Path) -> Path | None:
+    in_home = home / "gridce.yaml"
+    if not in_home.exists():
+        return SYSTEM_CONFIGURATION if SYSTEM_CONFIGURATION.exists() else None
+    # It names commands to run, and the home may be the service's.
+    if os.geteuid() == 0 and (in_home.lstat().st_uid or in_home.stat().st_uid):
+        raise BadConfiguration(
+            "root does not take its configuration from another account",
+            place=Place(str(in_home)),
+            remedy="chown root it, or name it with --config",
+        )
+    return in_home
 
 
 def _with_default_backend(site: Site, lrms: str) -> Site:

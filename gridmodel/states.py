@@ -38,7 +38,7 @@ def _states(names: str) -> frozenset[JobState]:
 MOVES: dict[JobState, frozenset[JobState]] = {
     JobState.ACCEPTED: _states("staging-in submitting failed cancelled"),
     JobState.STAGING_IN: _states("submitting failed cancelled"),
-    JobState.SUBMITTING: _states("queued held failed cancelled"),
+    JobState.SUBMITTING: _states("accepted queued held failed cancelled"),
     JobState.QUEUED: _states("accepted held running suspended staging-out done failed cancelled"),
     JobState.HELD: _states("accepted queued running suspended staging-out done failed cancelled"),
     JobState.RUNNING: _states("queued suspended staging-out done failed cancelled"),

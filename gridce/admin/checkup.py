@@ -5,10 +5,13 @@ from collections.abc import Iterator
 
 from gridce.admin import batchchecks, draining, homechecks, identitychecks
 from gridce.admin.health import service_faults
+from gridce.admin.home import as_owner_of
 from gridce.admin.results import Result, failure
 from gridce.installation import Installation
+from gridce.service.powers import service_account
 from gridce.service.preload import preload
-from gridhost.accounts import Account, become, named_account, own_account
+from gridce.service.rules import require_roots_maps
+from gridhost.accounts import become, own_account
 from gridmodel.errors import BadConfiguration, GridceError
 
 
@@ -17,14 +20,18 @@ def check_all(installation: Installation) -> Iterator[Result]:
     as_root = os.geteuid() == 0
     yield from homechecks.configuration(installation.config, as_root)
     try:
-        account = _service_account(installation) if as_root else own_account()
+        account = service_account(installation) if as_root else own_account()
         yield Result("ok", "account", f"the service runs as {account.name}")
     except BadConfiguration as error:
         yield failure("account", error, "set service.account")
         account = own_account()
     yield from homechecks.home(installation.home, account)
     yield from identitychecks.host_credential(installation.site, as_root)
-    yield from identitychecks.trust_and_maps(installation, account.name if as_root else None)
+    if as_root:
+        yield from _map_owners(installation)
+    with as_owner_of(installation.home):
+        found = list(identitychecks.trust_and_maps(installation, account.name if as_root else None))
+    yield from found
     yield from _drains(installation)
     yield from _service(installation)
     if account.uid != os.geteuid():
@@ -36,16 +43,11 @@ def check_all(installation: Installation) -> Iterator[Result]:
         yield from batchchecks.backend(installation, name)
 
 
-def _service_account(installation: Installation) -> Account:
-    name = installation.site.service.account
+def _map_owners(installation: Installation) -> Iterator[Result]:
     try:
-        account = named_account(name)
+        require_roots_maps(installation.site.identity)
     except BadConfiguration as error:
-        remedy = f"create it with `useradd --system {name}`, or set service.account"
-        raise BadConfiguration(error.problem, remedy=remedy) from None
-    if account.uid == 0:
-        raise BadConfiguration("service.account must not be root", remedy="name another account")
-    return account
+        yield failure("map file", error, "")
 
 
 def _drains(installation: Installation) -> Iterator[Result]:

@@ -1,13 +1,12 @@
 """Asking the service in a home how it is."""
 
 import json
-import os
 import socket
 from contextlib import closing
 from http.client import HTTPConnection, HTTPException
 from pathlib import Path
 
-from gridce.homes import SOCKET
+from gridce.homes import SOCKET, socket_address
 from gridmodel.errors import TryLater
 
 ANSWER_SECONDS = 10
@@ -35,12 +34,8 @@ def service_faults(home: Path) -> list[str] | None:
 def _connect(line: socket.socket, home: Path) -> bool:
     line.settimeout(ANSWER_SECONDS)
     try:
-        # A socket's name is limited to about 100 bytes, and a home's is not.
-        directory = os.open(home, os.O_PATH)
-        try:
-            line.connect(f"/proc/self/fd/{directory}/{SOCKET}")
-        finally:
-            os.close(directory)
+        with socket_address(home) as address:
+            line.connect(address)
     except (FileNotFoundError, ConnectionRefusedError):
         return False
     return True

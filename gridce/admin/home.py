@@ -9,6 +9,8 @@ from typing import TypeVar
 from sqlalchemy import Connection
 
 from gridce.homes import SYSTEM_HOME, default_home
+from gridce.service.preload import preload
+from gridhost.accounts import acting_as, named_account
 from gridhost.database import Database
 from gridmodel.caller import NotAllowed
 from jobmanager.store.tables import SCHEMA
@@ -25,6 +27,17 @@ def require_admin(home: Path) -> None:
         )
     if home.exists() and os.geteuid() not in (0, home.stat().st_uid):
         raise NotAllowed(f"only {_admins(home)} may look after the CE in {home}")
+
+
+@contextmanager
+def as_owner_of(home: Path) -> Iterator[None]:
+    """Keep root from following the links that the owner of a home could plant there."""
+    if os.geteuid() == 0 and home.exists() and home.stat().st_uid != 0:
+        preload()
+        with acting_as(named_account(home.owner())):
+            yield
+    else:
+        yield
 
 
 def has_store(home: Path) -> bool:

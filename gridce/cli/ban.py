@@ -6,7 +6,7 @@ import click
 
 from gridce.admin.banning import all_bans, bans_covering, cancel_jobs
 from gridce.admin.health import is_served
-from gridce.admin.home import require_admin
+from gridce.admin.home import as_owner_of, require_admin
 from gridce.cli.listing import print_json_array, print_table
 from gridce.cli.options import json_option, pass_installation
 from gridce.homes import BANS
@@ -43,7 +43,8 @@ def ban(
     home = installation.home
     require_admin(home)
     if listing and not (who or reason or cancel):
-        bans = list(all_bans(home, installation.site))
+        with as_owner_of(home):
+            bans = list(all_bans(home, installation.site))
         if as_json:
             print_json_array(each._asdict() for each in bans)
         else:
@@ -52,7 +53,8 @@ def ban(
     if listing or as_json or not who:
         raise click.UsageError("give either WHO, or --list and perhaps --json")
     check_person(who := who.strip())
-    is_new = add_ban(make_directory(home) / BANS, who, reason)
+    with as_owner_of(make_directory(home)):
+        is_new = add_ban(home / BANS, who, reason)
     click.echo(f"{who} is banned" if is_new else f"{who} was already banned")
     if cancel:
         _cancel(installation, who)
@@ -66,8 +68,10 @@ def unban(installation: Installation, who: str) -> None:
     home = installation.home
     require_admin(home)
     check_person(who := who.strip())
-    lifted = (home / BANS).exists() and remove_ban(home / BANS, who)
-    for other in bans_covering(home, installation.site, who):
+    with as_owner_of(home):
+        lifted = (home / BANS).exists() and remove_ban(home / BANS, who)
+        others = bans_covering(home, installation.site, who)
+    for other in others:
         raise Conflict(f"{who} is still banned, since {other.file} lists {other.who}")
     if not lifted:
         raise NotFound(f"{who} is not banned", remedy="see `gridce ban --list`")

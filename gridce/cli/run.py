@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import os
 import sys
 
 import click
@@ -12,6 +13,7 @@ from gridce.cli.main import complain
 from gridce.cli.options import pass_installation
 from gridce.credentials import find_proxy
 from gridce.foreground import Foreground
+from gridce.homes import own_home
 from gridce.installation import Installation
 from gridce.localjob import local_caller, place_local_job, read_local_job
 from gridhost.access import OwnFiles
@@ -42,8 +44,17 @@ def run(installation: Installation, job: JobSource, defined: dict[str, str]) -> 
         return
     if not (sys.stdout and sys.stderr):
         raise BadInput("standard output or error is closed", remedy="send it to /dev/null instead")
+    _stay_out_of_others_homes(installation)
     logging.basicConfig(format="gridce: %(message)s")
     sys.exit(asyncio.run(_run(installation, backend, job, defined)))
+
+
+def _stay_out_of_others_homes(installation: Installation) -> None:
+    """A home's owner can change every job in it, and root would then run that."""
+    home = installation.home
+    if os.geteuid() == 0 and home.exists() and home.stat().st_uid != 0:
+        installation.home = own_home()
+        complain(f"{home} is another account's, so root keeps this job in {installation.home}")
 
 
 async def _run(
@@ -58,8 +69,6 @@ async def _run(
         job_id = await desk.allot_id()
         spec = read_local_job(source, defined, site, job_id).spec
         proxy = path.read_bytes() if plan.urls(spec) and (path := find_proxy()) else None
-        if backend.settings.ssh:  # the current directory is not on that host
-            spec = spec.model_copy(update={"origin": None})
         first = await desk.submit(
             caller, spec, job_id=job_id, backend=name, patient=False, proxy=proxy
         )

@@ -30,5 +30,6 @@ def testgrid(directory: Path, port: int, account: str | None) -> None:
             " grid; choose a directory elsewhere, such as in /tmp",
             err=True,
         )
+        return
     click.echo(f"{USER_DN} of the VO {VO} runs jobs as {account}. To start the CE:")
     click.echo(f"  . {shlex.quote(str(directory / 'env.sh'))} && gridce serve")

@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 
 from gridce.client.failures import Unreachable
 from gridce.credentials import find_ca_directory, find_proxy, find_token
-from gridce.homes import SOCKET, SYSTEM_HOME, default_home
+from gridce.homes import SOCKET, SYSTEM_HOME, default_home, socket_address
 from gridmodel.caller import NotAllowed, NotAuthenticated
 from gridmodel.errors import BadInput, GridceError, Place
 
@@ -63,12 +63,8 @@ class LocalSocket:
         connection = socket.socket(socket.AF_UNIX)
         connection.settimeout(timeout)
         try:
-            # A socket's name is limited to about 100 bytes, and a home's is not.
-            directory = os.open(self._home, os.O_PATH)
-            try:
-                connection.connect(f"/proc/self/fd/{directory}/{SOCKET}")
-            finally:
-                os.close(directory)
+            with socket_address(self._home) as address:
+                connection.connect(address)
         except OSError as error:
             connection.close()
             if isinstance(error, PermissionError):

@@ -8,6 +8,7 @@ import ssl
 from collections.abc import Callable
 from pathlib import Path
 
+from gridce.homes import socket_address
 from gridce.service.handshake import begin_conversation
 from gridmodel.errors import BadConfiguration
 from gridmodel.site.service import ServiceSettings
@@ -34,12 +35,8 @@ def local_socket(path: Path) -> socket.socket:
     """Open to every account, since the kernel tells who each caller is."""
     path.unlink(missing_ok=True)
     listener = socket.socket(socket.AF_UNIX)
-    # A socket's name is limited to about 100 bytes, and a home's is not.
-    directory = os.open(path.parent, os.O_PATH)
-    try:
-        listener.bind(f"/proc/self/fd/{directory}/{path.name}")
-    finally:
-        os.close(directory)
+    with socket_address(path.parent) as address:
+        listener.bind(address)
     path.chmod(0o666)
     listener.listen(_BACKLOG)
     return listener

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from gridce.installation import Installation
 from gridce.service.preload import preload
-from gridce.service.rules import read_host_credential, read_roots_files
+from gridce.service.rules import read_host_credential, read_roots_files, require_roots_maps
 from gridhost import gridmapdir
 from gridhost.access import FileAccess, OwnFiles
 from gridhost.accounts import Account, become, named_account
@@ -61,7 +61,8 @@ def own_powers(installation: Installation) -> Powers:
 
 def leave_root(installation: Installation) -> Powers:
     """Start the privileged process, and become the service's account for good."""
-    account = _service_account(installation)
+    account = service_account(installation)
+    require_roots_maps(installation.site.identity)
     line = _start_privileged_process(installation.config)
     _hand_over(installation.home, account)
     # Migrations and modules may lie where only root can read.
@@ -79,7 +80,7 @@ def leave_root(installation: Installation) -> Powers:
     )
 
 
-def _service_account(installation: Installation) -> Account:
+def service_account(installation: Installation) -> Account:
     name = installation.site.service.account
     remedy = f"create it with `useradd --system {name}`, or set service.account"
     try:

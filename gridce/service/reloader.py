@@ -8,6 +8,7 @@ from typing import NamedTuple
 from gridce.configuration import override_files
 from gridce.installation import Installation
 from gridce.service.powers import Powers
+from gridce.service.rules import read_roots_files, require_roots_maps
 from gridmodel.errors import BadConfiguration, GridceError, Place
 from gridmodel.site import Site
 from jobmanager.engine.chore import Chore
@@ -56,25 +57,35 @@ class Reloader(Chore):
                 site = self._installation.site
                 self._engine.configure(site, backends_of(self._installation, self._powers))
                 log.info("reloaded the configuration")
-        for problem in await asyncio.to_thread(self._authority.refresh):
-            log.error("%s; its earlier content stays in use", problem)
+        await self._try("maps, bans and CAs", self._reload_identity)
         await self._try("host certificate", self._reload_tls)
 
     async def _try(self, what: str, reload: Callable[[], None]) -> bool:
         try:
             await asyncio.to_thread(reload)
-        except GridceError as error:
+        except (GridceError, OSError) as error:
             if self.problems.get(what) != str(error):
-                log.error("the old %s stays in use: %s", what, error)
+                log.error(
+                    "cannot reload the %s; what was read before stays in use: %s", what, error
+                )
             self.problems[what] = str(error)
             return False
         self.problems.pop(what, None)
         return True
 
     def _reload_site(self) -> None:
+        if self._powers.line and self._installation.config:
+            read_roots_files(self._installation.config)  # or only we would take it up
         site = self._installation.read_site()
         self._authority.configure(site.identity)
         self._installation.site = _with_the_old_listeners(site, self._installation.site)
+
+    def _reload_identity(self) -> None:
+        problems = self._authority.refresh()
+        if self._powers.line:
+            require_roots_maps(self._installation.site.identity)
+        if problems:
+            raise BadConfiguration("; ".join(problems))
 
     def _reload_tls(self) -> None:
         if not (self.tls and self.credential):

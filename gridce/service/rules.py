@@ -58,6 +58,7 @@ class RootsRules:
     def _read(self) -> None:
         sources = read_roots_files(self._config) if self._config else []
         site = self._site if sources == self._sources else parse_site(sources)
+        require_roots_maps(site.identity)
         version = self._files.version
         with self._files.rereading():
             maps = read_maps(site.identity, self._files)
@@ -71,6 +72,12 @@ def read_roots_files(config: Path) -> list[Source]:
     if (directory := override_directory(config)).exists():
         _require_roots(directory, directory.stat())
     return [_read_roots_file(path) for path in (config, *override_files(config))]
+
+
+def require_roots_maps(settings: IdentitySettings) -> None:
+    for path in (settings.grid_mapfile, settings.fqan_mapfile):
+        with suppress(FileNotFoundError):
+            _require_roots(path, path.stat())
 
 
 def _read_roots_file(path: Path) -> Source:

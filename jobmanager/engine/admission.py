@@ -81,8 +81,8 @@ def admit(
     A refusal is returned, since raising it would undo the others that share this commit.
     """
     try:
-        if key and (earlier := _earlier(connection, job.owner, key)):
-            return earlier
+        if key and (same := earlier(connection, job.owner, key)):
+            return same
         count = len(spec.array.indexes) if spec.array else 1
         check_room(connection, site, job, count)
         parent_ids, unknown = _parents(connection, job.owner, spec, count)
@@ -136,7 +136,16 @@ def check_room(connection: Connection, site: Site, job: Job, count: int) -> None
             )
 
 
-def _earlier(connection: Connection, owner: str, key: RequestKey) -> Job | None:
+def check_move(connection: Connection, site: Site, job: Job) -> None:
+    """Raise TryLater unless a stored job can move to this queue."""
+    check_room(connection, site, job, 0)
+    cap = site.queues.get(job.queue or "", QueueSettings()).max_jobs
+    if cap and tally.load(connection, job.owner, job.vo, job.queue).queue >= cap:
+        raise TryLater(f"the queue {job.queue} already has the {cap} jobs that it may have")
+
+
+def earlier(connection: Connection, owner: str, key: RequestKey) -> Job | None:
+    """The job that was submitted under this key before, if any."""
     query = select(request_keys).where(request_keys.c.owner == owner, request_keys.c.key == key.key)
     row = connection.execute(query).first()
     if row and row.digest != key.digest:

@@ -18,7 +18,7 @@ Bundle = list[Job]
 
 
 def begin(
-    connection: Connection, lease: reads.Lease, paused: list[str], native_arrays: bool
+    connection: Connection, lease: reads.Lease, paused: reads.Paused, native_arrays: bool
 ) -> list[Bundle]:
     """Take the next jobs that are ready, and store them as `submitting` under new tags."""
     ready = reads.ready(connection, lease, paused, BUNDLES_PER_STEP)

@@ -11,7 +11,7 @@ from gridmodel.states import STAGING, Action, JobState
 from jobmanager.engine import verdicts
 from jobmanager.engine.chore import Chore
 from jobmanager.engine.lane import Lane
-from jobmanager.store import reads, writes
+from jobmanager.store import alterations, reads, writes
 from jobmanager.store.job import Job, Move
 
 JOBS_PER_COMMAND = 2000
@@ -57,7 +57,7 @@ class Controller(Chore):
         lane = self._lane
         if await lane.call(lane.spool.sandbox(job).revoke):
             return True
-        await lane.store.write(writes.drop_alteration, job.id)
+        await lane.store.write(alterations.drop, job.id)
         await lane.store.move(
             [Move(job.id, job.state, job.state, "it started before it was altered")]
         )

@@ -5,10 +5,12 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
+from sqlalchemy import Connection
+
 from gridmodel.batches import batches
 from gridmodel.caller import Caller, NotAllowed, Right
 from gridmodel.causes import Cause
-from gridmodel.errors import Conflict, GridceError, Refused
+from gridmodel.errors import Conflict, GridceError, Refused, TryLater
 from gridmodel.jobspec import JobSpec
 from gridmodel.states import Action, JobState
 from gridmodel.text import printable
@@ -18,10 +20,10 @@ from jobmanager.engine.aftercare import Aftercare
 from jobmanager.engine.checks import check_job
 from jobmanager.engine.enquiries import NoSuchJob as NoSuchJob
 from jobmanager.engine.enquiries import require
-from jobmanager.engine.placement import Placement, place
+from jobmanager.engine.placement import Placement, as_asked, place
 from jobmanager.sandbox.uploads import Uploads
 from jobmanager.staging.proxy import valid_until
-from jobmanager.store import reads, writes
+from jobmanager.store import alterations, writes
 from jobmanager.store.job import Job, Request
 
 _PAST_TENSE = {
@@ -31,7 +33,6 @@ _PAST_TENSE = {
     Action.SUSPEND: "suspended",
     Action.RESUME: "resumed",
 }
-_ALTERABLE = (JobState.ACCEPTED, JobState.QUEUED, JobState.HELD)
 
 
 class Answer(NamedTuple):
@@ -75,15 +76,17 @@ class Desk(Aftercare):
 
         For an array, the result is its first task, and the others have the ids that follow.
         """
-        backend, spec = self._place(
-            caller, uploads.working_there(spec) if uploads else spec, backend
-        )
+        if key and (earlier := await self.store.read(admission.earlier, caller.owner, key)):
+            return earlier  # whatever the site's rules have become since
+        spec = uploads.working_there(spec) if uploads else spec
+        backend, spec = self._place(caller, spec, backend)
         job = admission.new_job(self.engine.name, caller, backend, spec, commit_within)
         expires = valid_until(proxy) if proxy else None
         job = job._replace(id=job_id, patient=patient, proxy_expires=expires)
         if uploads:
             job = job._replace(sandbox_suffix=uploads.suffix)
-            if not self.site.backends[backend].shared_home:
+            settings = self.site.backends[backend]
+            if settings.ssh or not settings.shared_home:
                 await asyncio.to_thread(uploads.list_for_workers)
         result = await self.store.write(admission.admit, self.site, job, spec, key, proxy)
         if isinstance(result, GridceError):
@@ -110,21 +113,22 @@ class Desk(Aftercare):
 
     async def alter(self, caller: Caller, job_id: int, changes: Mapping[str, object]) -> None:
         """Change the queue or limits of a job that has not started. It rejoins the queue's end."""
-        job = await self.job(caller, job_id, Right.MODIFY)
-        held = job.request is Action.HOLD or (job.state is JobState.HELD and not job.request)
-        stored = await self.store.read(reads.spec_of, job_id)
-        wanted = stored.model_copy(update={**changes, "start_held": held})
-        owner = Caller(owner=job.owner, dn=job.dn, fqans=job.fqans, vo=job.vo, account=job.account)
-        spec = self._place(owner, wanted, job.backend).spec
-        if spec.queue != job.queue:
-            moved = job._replace(queue=spec.queue)
-            await self.store.read(admission.check_room, self.site, moved, 0)
+        crew = self.engine.crew_of(await self.job(caller, job_id, Right.MODIFY))
+
+        def change(connection: Connection, job: Job, spec: JobSpec) -> JobSpec:
+            owner = Caller(
+                owner=job.owner, dn=job.dn, fqans=job.fqans, vo=job.vo, account=job.account
+            )
+            wanted = as_asked(self.site, spec, job.vo).model_copy(update=changes)
+            placed = self._place(owner, wanted, job.backend).spec
+            if placed.queue != job.queue:
+                admission.check_move(connection, self.site, job._replace(queue=placed.queue))
+            return placed
+
         reason = _signed("altered", caller, "")
-        if job.state not in _ALTERABLE or not await self.store.write(
-            writes.alter, job, spec, reason
-        ):
-            raise Conflict(f"job {job_id} is {job.state}, and only a waiting job can be altered")
-        self.engine.crews[job.backend].controller.wake()
+        if refusal := await self.store.write(alterations.alter, job_id, change, reason):
+            raise refusal
+        crew.controller.wake()
 
     async def explain(self, caller: Caller, job_id: int) -> str:
         """Ask the batch system why a job has not started. Only admins may cause a command."""
@@ -145,7 +149,8 @@ class Desk(Aftercare):
         raise Conflict(f"job {job_id} is already {job.state}")
 
     async def _abandon(self, job: Job) -> None:
-        await asyncio.to_thread(self.engine.spool.sandbox(job).revoke)
+        with suppress(GridceError):
+            await asyncio.to_thread(self.engine.spool.sandbox(job).revoke)
         if job.batch_id and (crew := self.engine.crews.get(job.backend)):
             lane = crew.lane
             with suppress(GridceError):
@@ -183,6 +188,8 @@ def _signed(deed: str, caller: Caller, remark: str) -> str:
 def _refusal(job_id: int, job: Job | None, action: Action) -> GridceError | None:
     if job is None:
         return NoSuchJob(job_id)
+    if job.request_cause is Cause.ALTERED:
+        return TryLater(f"job {job_id} is being altered", remedy="ask again in a moment")
     ending = job.request is Action.CANCEL or job.state is JobState.CANCELLED
     if ending and action is Action.CANCEL:
         return None  # asking again is harmless

@@ -91,9 +91,10 @@ class Engine:
                 self.crews[name] = LaneCrew(lane)
                 if self._tasks:
                     self._start(*self.crews[name].chores)
-            self.crews[name].lane.backend = backend
+            self.crews[name].lane.use(backend)
         for crew in self.crews.values():
             crew.lane.site = site
+        self.purger.wake()
 
     async def start(self) -> None:
         # First, so that even a short-lived engine takes one step for each job that it adopts.

@@ -5,6 +5,7 @@ import logging
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 
 from sqlalchemy import Connection, delete, exists, select, update
 
@@ -47,33 +48,38 @@ class Purger(Chore):
         due = await self._store.read(_with_old_files, now - settings.keep_files, self._after)
         self._after = due[-1].id if due else 0
         if due:
-            await self._store.write(_mark_purged, await asyncio.to_thread(self._remove_files, due))
+            await asyncio.to_thread(self._remove_files, due)
+            await self._store.write(_mark_purged, [job.id for job in due])
             return
         while old := await self._store.read(_with_old_records, now - settings.keep_records):
             await self._store.write(_forget, old)
         await self._remove_orphans(now - ORPHAN_SECONDS)
 
-    def _remove_files(self, due: list[Job]) -> list[int]:
-        removed = []
-        for job in filter(lambda job: self._can_act_as(job.account), due):
+    def _remove_files(self, due: list[Job]) -> None:
+        """What cannot be removed now becomes an orphan, for an engine that has the right."""
+        for job in due:
             try:
+                if not self._can_act_as(job.account):
+                    raise PermissionError(f"this engine cannot act as {job.account}")
                 self._spool.sandbox(job).remove()
-                removed.append(job.id)
             except OSError as error:
-                log.warning("job=%d its files cannot be removed: %s", job.id, error)
-        return removed
+                log.info("job=%d its files cannot be removed: %s", job.id, error)
+
+    def _remove_orphan(self, path: Path) -> None:
+        with suppress(OSError, KeyError):
+            if not path.is_symlink() and self._can_act_as(path.owner()):
+                self._spool.sandbox_at(path, path.owner()).remove()
 
     async def _remove_orphans(self, before: float) -> None:
         for some in batches(await asyncio.to_thread(self._spool.untouched_since, before)):
             known = await self._store.read(reads.with_ids, [job_id for job_id, _ in some])
-            kept = {self._spool.sandbox(job).path for job in known}
+            kept = {self._spool.sandbox(job).path for job in known if not job.purged}
             # An array's uploads may lie under an id that none of its tasks has.
             suffixes = {path.name.partition("-")[2] for _, path in some if path not in kept}
             in_use = await self._store.read(_suffixes_in_use, suffixes) if suffixes else set()
             for _, path in some:
                 if path not in kept and path.name.partition("-")[2] not in in_use:
-                    with suppress(OSError, KeyError):
-                        await asyncio.to_thread(self._spool.sandbox_at(path, path.owner()).remove)
+                    await asyncio.to_thread(self._remove_orphan, path)
 
 
 def _with_old_files(connection: Connection, before: float, after: int) -> list[Job]:

@@ -5,7 +5,14 @@ import time
 from collections.abc import Callable, Iterator
 
 from gridmodel.causes import Cause
-from gridmodel.errors import BadConfiguration, BadInput, OutcomeUnknown, Refused, TryLater
+from gridmodel.errors import (
+    BadConfiguration,
+    BadInput,
+    GridceError,
+    OutcomeUnknown,
+    Refused,
+    TryLater,
+)
 from gridmodel.jobspec import JobSpec
 from gridmodel.launch import Launch
 from gridmodel.states import Action, JobState
@@ -17,7 +24,7 @@ from jobmanager.engine.lane import Lane
 from jobmanager.engine.placement import as_submitted
 from jobmanager.engine.proxyfile import place_proxy
 from jobmanager.engine.remote import furnish, remote_for
-from jobmanager.store import reads
+from jobmanager.store import alterations, reads
 from jobmanager.store.job import Job, Move
 
 AT_ONCE = 4
@@ -35,9 +42,10 @@ class Submitter(Chore):
         self._lane = lane
         self._on_submitted = on_submitted
         self._next_search = 0.0
+        self._search_failure: GridceError | None = None
         self._not_found: set[str | None] = set()
-        # Accounts whose last job did not get through. They wait for the next search.
-        self._paused: set[str] = set()
+        # Why an account's last job for a queue did not get through. The rest wait for a search.
+        self._paused: dict[tuple[str, str | None], str] = {}
 
     def pause(self, step_seconds: float) -> float:
         return min(self.interval, self._lane.site.jobs.poll_interval)
@@ -50,9 +58,14 @@ class Submitter(Chore):
     async def step(self) -> None:
         try:
             if time.monotonic() >= self._next_search:
+                self._search_failure = None
                 await self._settle_doubts()
-        finally:
-            await self._submit_new()
+        except GridceError as error:
+            self._search_failure = error
+        await self._submit_new()
+        # The trouble lasts until a search succeeds, though not every step makes one.
+        if self._search_failure:
+            raise self._search_failure.with_traceback(None)
 
     async def _submit_new(self) -> None:
         lane, paused = self._lane, list(self._paused)
@@ -67,6 +80,9 @@ class Submitter(Chore):
         lane = self._lane
         self._next_search = time.monotonic() + lane.site.jobs.poll_interval
         jobs = await lane.store.read(reads.in_doubt, lane.lease)
+        if lane.ferry:
+            unseen = await lane.ferry.fetch(jobs)
+            jobs = [job for job in jobs if job.id not in unseen]
         found = await lane.call(self._search, jobs) if jobs else {}
         for bundle in bundles.regroup(job for job in jobs if job.tag in found):
             await lane.store.move(self._entered(bundle, found[bundle[0].tag], bundle[0].changed))
@@ -110,7 +126,9 @@ class Submitter(Chore):
 
     async def _submit_each(self, waiting: Iterator[Bundle]) -> None:
         for bundle in waiting:
-            if bundle[0].account not in self._paused:
+            if why := self._paused.get((bundle[0].account, bundle[0].queue)):
+                await self._lane.store.move(_remarks(bundle, why))
+            else:
                 self._not_found.discard(bundle[0].tag)
                 await self._lane.store.move(await self._submit(bundle))
 
@@ -123,18 +141,25 @@ class Submitter(Chore):
                 await place_proxy(lane, job)
             batch_id = await lane.call_for(bundle, self._launch, bundle, spec, held)
         except (TryLater, BadConfiguration, OutcomeUnknown) as error:
-            self._paused.add(first.account)
+            why = self._paused[first.account, first.queue] = f"not submitted yet: {error}"
             if first.patient or isinstance(error, OutcomeUnknown):
-                why = f"not submitted yet: {error}"
-                return [
-                    Move(job.id, job.state, job.state, why) for job in bundle if job.reason != why
-                ]
+                return _remarks(bundle, why)
             cause = Cause.UNAVAILABLE if isinstance(error, TryLater) else Cause.REFUSED
             return [verdicts.failed(job, cause, str(error)) for job in bundle]
         except BadInput as error:
-            cause = error.cause if isinstance(error, Refused) else Cause.REFUSED
-            return [verdicts.failed(job, cause, str(error)) for job in bundle]
+            return await self._refused(bundle, error)
         return self._entered(bundle, batch_id, time.time(), held)
+
+    async def _refused(self, bundle: Bundle, error: BadInput) -> list[Move]:
+        """A refused job fails, unless it was altered: then it goes back to what it was."""
+        cause = error.cause if isinstance(error, Refused) else Cause.REFUSED
+        altered = await self._lane.store.write(alterations.fall_back, [job.id for job in bundle])
+        return [
+            Move(job.id, job.state, JobState.ACCEPTED, f"the alteration was undone: {error}")
+            if job.id in altered
+            else verdicts.failed(job, cause, str(error))
+            for job in bundle
+        ]
 
     def _entered(
         self, bundle: Bundle, batch_id: str, when: float, held: bool = False
@@ -170,10 +195,17 @@ class Submitter(Chore):
             tasks=first.batch_tasks or 1,
             task_index=(first.task or 0) - skipped * spec.array.step if spec.array else None,
         )
-        wrapper = lane.backend.wrapper(launch)
         try:
+            launch = lane.ferry.send(launch, bundle) if lane.ferry else launch
+            wrapper = lane.backend.wrapper(launch)
             for sandbox in map(lane.spool.sandbox, bundle):
                 furnish(sandbox, launch, wrapper)
         except OSError as error:
-            raise TryLater(f"cannot write to {sandbox.path}: {error.strerror}") from None
+            raise TryLater(
+                f"cannot write to {error.filename or 'the sandbox'}: {error.strerror}"
+            ) from None
         return lane.backend.submit(launch, wrapper)
+
+
+def _remarks(bundle: Bundle, why: str) -> list[Move]:
+    return [Move(job.id, job.state, job.state, why) for job in bundle if job.reason != why]

@@ -41,7 +41,6 @@ class Authority:
         self._clock = clock
         self._files = WatchedFiles()
         self._loading = threading.Lock()
-        self._reported: set[str] = set()
         self._discovered: dict[str, DiscoveredKeys] = {}
         self.configure(settings)
 
@@ -68,14 +67,12 @@ class Authority:
             self._adopt(self._read(settings))
 
     def refresh(self) -> list[str]:
-        """Reload the files that have changed. Returns each new problem once."""
+        """Reload the files that have changed. Returns what is wrong with any of them now."""
         with self._loading:
             policy = self._read(self._memory.judge.policy.settings)
             if self._files.version != self._version:
                 self._adopt(policy)
-            problems = [str(problem) for problem in self._files.problems()]
-            reported, self._reported = self._reported, set(problems)
-        return [problem for problem in problems if problem not in reported]
+            return [str(problem) for problem in self._files.problems()]
 
     def findings(self) -> list[Finding]:
         """What is wrong or soon will be, errors first. Looks at every CA, account and pool."""

@@ -53,12 +53,21 @@ class Uploaded(NamedTuple):
     names: tuple[str, ...]
 
 
+def sandbox_with_uploads(spool: Spool, job: Job, origin: str | None) -> Sandbox | None:
+    """Where the job's uploads are. For an array, that need not be any task's own sandbox."""
+    path = Path(origin or "/")
+    if path.name != WORK or path.parent != spool.layout.sandboxes / path.parent.name:
+        return None
+    # A description can name any origin, and people may share an account.
+    is_its_own = path.parent.name.endswith(f"-{job.sandbox_suffix}")
+    return spool.sandbox_at(path.parent, job.account) if is_its_own else None
+
+
 def uploads_of(spool: Spool, job: Job, origin: str | None) -> Uploaded | None:
     """What was listed for the workers, if the job runs among uploads."""
-    path = Path(origin or "/")
-    if path.name != WORK or path.parent.parent != spool.layout.sandboxes:
+    sandbox = sandbox_with_uploads(spool, job, origin)
+    if sandbox is None:
         return None
-    sandbox = spool.sandbox_at(path.parent, job.account)
     try:
         with sandbox.open(_LIST) as file:
             return Uploaded(

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, bindparam, exists, func, or_, select
+from sqlalchemy import ColumnElement, Connection, bindparam, exists, func, or_, select, tuple_
 
 from gridmodel.batches import batches
 from gridmodel.jobspec import JobSpec
@@ -13,6 +13,9 @@ from jobmanager.store.tables import commands, history, jobs, parents, specs
 
 JOBS = select(*(jobs.c[name] for name in Job._fields))
 _BY_IDS = JOBS.where(jobs.c.id.in_(bindparam("keys", expanding=True))).order_by(jobs.c.id)
+
+# Pairs of an account and a queue.
+Paused = Collection[tuple[str, str | None]]
 
 
 class Lease(NamedTuple):
@@ -65,14 +68,16 @@ def commands_of(connection: Connection, job_id: int) -> list[tuple[float, str]]:
     return [(row.time, row.line) for row in connection.execute(query.order_by(commands.c.time))]
 
 
-def ready(connection: Connection, lease: Lease, paused: Collection[str], limit: int) -> list[Job]:
-    """The oldest jobs that can be submitted, but for those of the paused accounts."""
+def ready(connection: Connection, lease: Lease, paused: Paused, limit: int) -> list[Job]:
+    """The oldest jobs that can be submitted, but for those that are paused."""
     query = JOBS.where(
         lease.covers(),
         jobs.c.state == bindparam("wanted"),
         jobs.c.commit_by.is_(None),
         ~jobs.c.stages_in,
-        jobs.c.account.not_in(paused),
+        tuple_(jobs.c.account, func.coalesce(jobs.c.queue, "")).not_in(
+            [(account, queue or "") for account, queue in paused]
+        ),
         or_(jobs.c.request.is_(None), jobs.c.request != Action.CANCEL),
         ~exists().where(parents.c.job_id == jobs.c.id),
     )

@@ -90,6 +90,8 @@ specs = Table(
     Column("spec", Text, nullable=False),
     # What the spec will become once the job is out of the batch system's queue.
     Column("altered", Text),
+    # What it goes back to if the batch system refuses the altered job.
+    Column("fallback", Text),
 )
 
 history = Table(

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Sequence
 
-from sqlalchemy import Connection, bindparam, exists, insert, or_, select, update
+from sqlalchemy import Connection, bindparam, exists, func, insert, or_, select, update
 
 from gridmodel.causes import Cause
 from gridmodel.jobspec import JobSpec
@@ -77,26 +77,6 @@ def drop_requests(connection: Connection, ids: Sequence[int], action: Action) ->
     connection.execute(statement.values(NO_REQUEST))
 
 
-def alter(connection: Connection, job: Job, spec: JobSpec, reason: str) -> bool:
-    """Give a job that has not started a new spec, now or once it is out of the queue."""
-    state = connection.scalar(select(jobs.c.state).where(jobs.c.id == job.id))
-    if state != job.state or not ask(
-        connection, [job.id], Request(Action.CANCEL, reason, Cause.ALTERED)
-    ):
-        return False
-    stored = spec.model_dump_json(exclude_defaults=True)
-    connection.execute(update(specs).where(specs.c.job_id == job.id).values(altered=stored))
-    if job.state is JobState.ACCEPTED:
-        _apply(connection, Move(job.id, job.state, job.state, reason))
-        _take_alteration(connection, job.id)
-    return True
-
-
-def drop_alteration(connection: Connection, job_id: int) -> None:
-    statement = update(jobs).where(jobs.c.id == job_id, jobs.c.request_cause == Cause.ALTERED)
-    connection.execute(statement.values(NO_REQUEST))
-
-
 def note_commands(connection: Connection, ids: Sequence[int], lines: Sequence[str]) -> None:
     now = time.time()
     if rows := [{"job_id": each, "time": now, "line": line} for each in ids for line in lines]:
@@ -124,15 +104,18 @@ def _apply(connection: Connection, move: Move) -> bool:
     if move.new.is_final:
         tally.count(connection, job.owner, job.vo, job.queue, -1)
     elif move.new is JobState.ACCEPTED and not is_remark:
-        _take_alteration(connection, move.job_id)
+        take_alteration(connection, move.job_id)
     elif (move.old, move.new) == (JobState.SUBMITTING, JobState.HELD):
         drop_requests(connection, [move.job_id], Action.HOLD)  # the submit carried it out
     return True
 
 
-def _take_alteration(connection: Connection, job_id: int) -> None:
+def take_alteration(connection: Connection, job_id: int) -> None:
+    """Make a job's pending spec its own, now that it is not in the batch system."""
     job = connection.execute(select(jobs).where(jobs.c.id == job_id)).one()
-    swap = update(specs).where(specs.c.job_id == job_id).values(spec=specs.c.altered, altered=None)
+    fallback = func.nullif(specs.c.fallback, specs.c.altered)
+    swap = update(specs).where(specs.c.job_id == job_id)
+    swap = swap.values(spec=specs.c.altered, altered=None, fallback=fallback)
     spec = JobSpec.model_validate_json(
         connection.execute(swap.returning(specs.c.spec)).scalar_one()
     )

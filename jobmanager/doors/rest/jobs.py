@@ -88,7 +88,8 @@ async def control_many(request: web.Request) -> web.Response:
     answers = await request.app[DESK].control(
         request[CALLER], asked.ids, asked.action, asked.reason
     )
-    log.info("%s: %s %d jobs", described(request), asked.action, len(asked.ids))
+    stored = ",".join(str(answer.job_id) for answer in answers if not answer.refusal)
+    log.info("job=%s %s: %s", stored, described(request), asked.action)
     results = [{"id": each, "failure": why and as_failure(why)} for each, why in answers]
     return reply(bodies.Outcomes.of({"results": results}), 202)
 

@@ -8,13 +8,13 @@ from typing import BinaryIO
 from aiohttp import web
 
 from gridmodel.caller import Right
-from gridmodel.errors import GridceError, NotFound
+from gridmodel.errors import BadInput, GridceError, NotFound
 from jobmanager.doors.rest import bodies, reading
 from jobmanager.doors.rest.access import CALLER, DESK, Access, Routes, admit
 from jobmanager.doors.rest.jobs import JOB
 from jobmanager.engine.enquiries import require
 from jobmanager.engine.output import follow_output
-from jobmanager.sandbox.uploads import work_path
+from jobmanager.sandbox.uploads import sandbox_with_uploads, work_path
 from jobmanager.store import search
 from jobmanager.store.job import Event
 
@@ -35,6 +35,8 @@ async def output(request: web.Request) -> web.StreamResponse:
     """What the job has written so far. Takes a `Range` header, or follows it to the job's end."""
     desk, caller, job_id = request.app[DESK], request[CALLER], reading.job_id(request)
     stream, options = request.match_info["stream"], reading.query(request, bodies.OutputOptions)
+    if options.offset and not options.follow:
+        raise BadInput("offset goes with follow", remedy="send a Range header instead")
     sandbox = await desk.sandbox(caller, job_id)
     target = getattr(await desk.spec(caller, job_id), stream)
     if target and "://" not in target and target != f"/dev/{stream}":
@@ -60,7 +62,9 @@ async def work_file(request: web.Request) -> web.StreamResponse:
     """A file from the directory of a job that came with input files. Takes a `Range` header."""
     desk, caller, name = request.app[DESK], request[CALLER], request.match_info["name"]
     job = await desk.job(caller, reading.job_id(request))
-    sandbox = await desk.sandbox(caller, job.array_id or job.id)
+    sandbox = sandbox_with_uploads(desk.engine.spool, job, (await desk.spec(caller, job.id)).origin)
+    if sandbox is None:
+        raise NotFound(f"job {job.id} came with no input files, so its directory is not kept")
     try:
         file = await asyncio.to_thread(sandbox.open, str(work_path(name)))
     except OSError as error:

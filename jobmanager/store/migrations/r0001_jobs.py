@@ -82,6 +82,7 @@ def _create_details() -> None:
         _job_id(primary_key=True),
         sa.Column("spec", sa.Text, nullable=False),
         sa.Column("altered", sa.Text),
+        sa.Column("fallback", sa.Text),
     )
     op.create_table(
         "history",

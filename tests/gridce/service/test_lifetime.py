@@ -1,6 +1,7 @@
 """Starting, stopping and being killed."""
 
 import os
+import shutil
 import signal
 import threading
 from http.client import HTTPException
@@ -100,3 +101,40 @@ def test_root_believes_no_configuration_that_others_can_write(new_service):
     new_service.config.chmod(0o666)
 
     assert "only root may write" in new_service.gridce("serve", status=2).stderr
+
+
+@as_root
+def test_root_believes_no_map_file_that_others_can_write(new_service):
+    (new_service.grid / "grid-mapfile").chmod(0o666)
+
+    assert "grid-mapfile: this says which" in new_service.gridce("serve", status=2).stderr
+
+
+@as_root
+def test_root_runs_no_engine_in_the_services_home(service):
+    service.gridce.environment["HOME"] = str(service.directory)
+
+    done = service.gridce("run", "-", stdin="&(executable=/bin/true)")
+
+    assert f"keeps this job in {service.directory}/.gridce" in done.stderr
+    assert service.http("GET", "jobs/1").status == 404
+
+
+@as_root
+def test_root_follows_nothing_that_the_service_plants_in_its_home(service):
+    secret = service.directory / "secret"
+    secret.write_text("the first line\n")
+    secret.chmod(0o600)
+    (service.home / "bans").symlink_to(secret)
+    (service.home / "gridce.yaml").write_text("name: PLANTED\n")
+    shutil.chown(service.home / "gridce.yaml", "daemon")
+
+    assert "first line" not in service.gridce("ban", "--list", status=1).stderr
+    service.gridce.environment["GRIDCE_CONFIG"] = ""
+    assert "from another account" in service.gridce("info", status=2).stderr
+
+
+def test_the_configuration_may_be_named_by_a_relative_path(new_service):
+    new_service.environment["GRIDCE_CONFIG"] = os.path.relpath(new_service.config)
+
+    assert new_service.start().http("GET", "/healthz").status == 200

@@ -81,7 +81,7 @@ def test_files_are_reloaded_and_a_bad_replacement_keeps_the_old(service):
         eventually(lambda name=name: f"{name}:" in service.logged())
     assert whoami(service, proxy="ann")[0] == 200
     health = service.http("GET", "/healthz")
-    assert (health.status, len(health.json["faults"])) == (503, 2)
+    assert (health.status, len(health.json["faults"])) == (503, 3)
     for name in ("grid-mapfile", "hostcert.pem", "gridce.yaml"):
         (service.grid / f"{name}.good").rename(service.grid / name)
     eventually(lambda: service.http("GET", "/healthz").status == 200)

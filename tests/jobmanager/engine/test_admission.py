@@ -11,6 +11,7 @@ from gridmodel.caller import NotAllowed, Right
 from gridmodel.errors import Conflict, NotFound, Refused, TryLater
 from gridmodel.jobspec import JobSpec
 from gridmodel.site import Site
+from gridmodel.site.queues import VOSettings
 from gridmodel.states import Action
 from jobmanager.engine.admission import RequestKey
 from jobmanager.engine.desk import Desk, NoSuchJob
@@ -201,3 +202,21 @@ async def test_files_are_purged_first_and_the_record_later(engine, batch):
     await purge(keep_records=0.001)
     assert [job.id for job in await desk.jobs(ANN, JobFilter())] == [running.id]
     assert await accept(engine) == 3
+
+
+async def test_a_repeated_request_gives_its_job_though_the_rules_have_changed(engine):
+    desk, key, spec = Desk(engine), RequestKey("k", "d"), JobSpec(executable="x", wall_seconds=99)
+    job = await desk.submit(ANN, spec, key=key)
+
+    engine.site = engine.site.model_copy(update={"vos": {"astro": VOSettings(max_wall_time=1)}})
+
+    assert (await desk.submit(ANN, spec, key=key)).id == job.id
+
+
+async def test_a_job_cannot_be_altered_into_a_full_queue(new_engine):
+    async with new_engine(queues={"full": {"max_jobs": 1}, "other": {}}) as engine:
+        await queued(engine, queue="full")
+        job = await queued(engine, queue="other")
+
+        with pytest.raises(TryLater, match="the queue full already has"):
+            await Desk(engine).alter(ANN, job.id, {"queue": "full"})

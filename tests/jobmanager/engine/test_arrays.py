@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from gridmodel.causes import Cause
-from gridmodel.errors import Conflict, OutcomeUnknown, TryLater
+from gridmodel.errors import Conflict, OutcomeUnknown, Refused, TryLater
 from gridmodel.jobspec import Array, JobSpec
 from gridmodel.states import Action
 from jobmanager.engine.desk import Desk
@@ -165,3 +165,46 @@ async def test_a_job_that_waits_for_a_parent_is_altered_in_place(engine):
 
     job = await stored(engine, child)
     assert (job.state, job.queue, job.request) == ("accepted", "long", None)
+
+
+async def test_two_alterations_in_a_row_both_count_and_keep_the_hold(engine, batch):
+    job = await reaches(engine, await accept(engine, start_held=True), "held")
+    batch.failing["control"] = TryLater("the first is still pending")
+
+    await Desk(engine).alter(ANN, job.id, {"wall_seconds": 99})
+    await Desk(engine).alter(ANN, job.id, {"cpu_seconds": 77})
+    batch.failing.clear()
+    await until(lambda: "102" in batch.queue)
+
+    await reaches(engine, job.id, "held")
+    spec = batch.launches["102"].spec
+    assert (spec.wall_seconds, spec.cpu_seconds) == (99, 77)
+
+
+async def test_an_alteration_that_the_batch_system_refuses_is_undone(engine, batch):
+    job = await reaches(engine, await accept(engine, queue="long", start_held=True), "held")
+    submit = batch.submit
+
+    def knowing_one_queue(launch, wrapper):
+        if launch.queues != ("long",):
+            raise Refused("no such queue")
+        return submit(launch, wrapper)
+
+    batch.submit = knowing_one_queue
+    await Desk(engine).alter(ANN, job.id, {"queue": "lnog"})
+    await until(lambda: "102" in batch.queue)
+
+    assert (await reaches(engine, job.id, "held")).queue == "long"
+    reasons = [event.reason for event in await engine.store.read(reads.events, job.id)]
+    assert "the alteration was undone: no such queue" in reasons
+
+
+async def test_a_default_limit_stays_with_its_queue(new_engine, batch):
+    queues = {"long": {"max_wall_time": "3d"}, "short": {"max_wall_time": "1h"}}
+    async with new_engine(queues=queues) as engine:
+        job = await queued(engine)
+
+        await Desk(engine).alter(ANN, job.id, {"queue": "short"})
+
+        await until(lambda: "102" in batch.queue)
+        assert batch.launches["102"].spec.wall_seconds == 3600

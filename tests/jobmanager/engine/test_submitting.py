@@ -137,3 +137,18 @@ async def test_a_job_submitted_on_hold_needs_no_second_command(engine, batch):
     await after_polls(batch)
 
     assert (job.request, batch.calls["control"]) == (None, 0)
+
+
+async def test_a_closed_queue_holds_up_no_other(engine, batch):
+    submit = batch.submit
+
+    def all_but_one_queue(launch, wrapper):
+        if launch.queues == ("closed",):
+            raise TryLater("that queue is closed")
+        return submit(launch, wrapper)
+
+    batch.submit = all_but_one_queue
+    waiting = [await accept(engine, queue="closed") for _ in range(50)]
+
+    await queued(engine, queue="open")
+    assert "that queue is closed" in (await stored(engine, waiting[0])).reason

@@ -69,7 +69,7 @@ def test_bans_revocations_and_removed_cas_take_effect(site):
         ("certificates/*.r0", ": this is not a PEM revocation list"),
     ],
 )
-def test_a_bad_replacement_is_reported_once_and_the_old_file_stays(site, pattern, said):
+def test_a_bad_replacement_is_reported_and_the_old_file_stays(site, pattern, said):
     site.write("bans", BOB.dn)
     authority = site.authority()
     (path,) = site.directory.glob(pattern)
@@ -77,7 +77,7 @@ def test_a_bad_replacement_is_reported_once_and_the_old_file_stays(site, pattern
     path.write_text("\nnonsense\n")
     (problem,) = authority.refresh()
     assert problem.startswith(f"{path}{said}")
-    assert authority.refresh() == []
+    assert authority.refresh() == [problem]
     authority.configure(site.settings())
     assert authority.from_chain(der(voms_proxy(ANN, "/astro"))).account == "astro001"
     assert authority.from_token(token()).account == "astro002"
