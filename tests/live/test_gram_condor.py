@@ -134,9 +134,9 @@ def test_signals_and_masks(ce, gate):
     with ce.clients.library() as client:
         held = client.submit(ce.clients.gatekeeper, f"{rsl}(start_held=yes)")[1]
         eventually(lambda: f"job={held.split('/')[3]} held" in ce.logged())
+        assert client.signal(held, SUSPEND, "now") == 94
         assert client.signal(held, PRIORITY, "101") == 107
         assert client.signal(held, PRIORITY, "10")[1] == 0
-        assert client.signal(held, SUSPEND, "now") == 94
         assert client.signal(held, 1, "now") == [FAILED, 8]
 
         _, job = client.submit(ce.clients.gatekeeper, rsl, client.url, SUSPENDED | DONE)
