@@ -72,10 +72,24 @@ def read_record(line: str) -> BatchRecord | None:
         return None
     if end >= _MILLISECONDS_FROM:
         submitted, start, end = map(_in_seconds, (submitted, start, end))
-    queue, host, group, user, name, batch_id = fields[:6]
+    # By position, which is quicker than by name.
     return BatchRecord(
-        *(batch_id, task or None, name, user, group or None, queue or None, host or None),
-        *(submitted or None, start, end, wall, cpu, slots, None, real, virtual // 1024),
+        fields.batch_id,
+        task or None,
+        fields.name,
+        fields.user,
+        fields.group or None,
+        fields.queue or None,
+        fields.host or None,
+        submitted or None,
+        start,
+        end,
+        wall,
+        cpu,
+        slots,
+        None,
+        real,
+        virtual // 1024,
         None if fields.part in _NO_PART else fields.part,
     )
 
