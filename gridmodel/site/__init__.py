@@ -51,6 +51,8 @@ class Site(Frozen):
         for name, queue in self.queues.items():
             if queue.backend not in self.backends:
                 yield ("queues", name, "backend"), f"there is no back end {queue.backend!r}"
+        if self.gram.default_backend not in (None, *self.backends):
+            yield ("gram", "default_backend"), f"there is no back end {self.gram.default_backend!r}"
         for name, vo in self.vos.items():
             if self.queues and vo.default_queue and vo.default_queue not in self.queues:
                 yield ("vos", name, "default_queue"), f"there is no queue {vo.default_queue!r}"

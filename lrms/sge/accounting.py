@@ -71,7 +71,7 @@ def read_record(line: str) -> BatchRecord | None:
     if not start:
         return None
     if end >= _MILLISECONDS_FROM:
-        submitted, start, end = map(_in_seconds, (submitted, start, end))
+        submitted, start, end = _in_seconds(submitted), _in_seconds(start), _in_seconds(end)
     # By position, which is quicker than by name.
     return BatchRecord(
         fields.batch_id,

@@ -49,6 +49,7 @@ class Service:
         self.gridce.home = self.home = self.grid / "home"
         self.gridce.environment = self.environment
         self.url = self.environment["GRIDCE_URL"]
+        self.configure(gram={"spare_keys": 2})  # the usual stock takes seconds to make
 
     def configure(self, **sections):
         """Add to each section of the test grid's configuration, or replace any other setting."""

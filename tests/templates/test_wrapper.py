@@ -222,3 +222,11 @@ def test_dev_stdout_is_the_jobs_own_output(tmp_path, shell):
     run(launch, shell)
 
     assert output_of(launch) == "out\nerr\n"
+
+
+def test_a_doorbell_that_cannot_be_rung_stops_nothing(tmp_path, shell):
+    launch = new_launch(tmp_path, shell_job("echo ran"))
+    launch.layout.doorbell(launch.job_id).mkdir()
+
+    assert run(launch, shell) == 0
+    assert output_of(launch) == "ran\n"
