@@ -10,6 +10,8 @@ from jobmanager.engine.lane import Lane
 from jobmanager.store import reads
 from jobmanager.store.job import Job, Move
 
+SHORTEST_PAUSE = 0.005
+
 
 class Doorman(Chore):
     """Looks in a directory, since no notification crosses NFS."""
@@ -18,9 +20,16 @@ class Doorman(Chore):
         super().__init__(f"reading reports from {lane.lease.backend}", interval=0.05)
         self._lane = lane
         self._on_unclear_end = on_unclear_end
+        self._eager_pause = self.interval
+
+    def hurry(self) -> None:
+        """Look often for a moment: a job that was just submitted may start and end at once."""
+        self._eager_pause = SHORTEST_PAUSE
+        self.wake()
 
     def pause(self, step_seconds: float) -> float:
-        return max(self.interval, step_seconds)
+        self._eager_pause = min(self.interval, 1.1 * self._eager_pause)
+        return max(self._eager_pause, step_seconds)
 
     async def step(self) -> None:
         lane = self._lane

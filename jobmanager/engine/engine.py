@@ -34,8 +34,7 @@ class LaneCrew:
         self.watcher = Watcher(lane)
         self.doorman = Doorman(lane, on_unclear_end=self.watcher.hurry)
         self.controller = Controller(lane, on_sent=self.watcher.hurry)
-        # A request made while its job was being submitted can be sent now.
-        self.submitter = Submitter(lane, on_submitted=self.controller.wake)
+        self.submitter = Submitter(lane, on_submitted=self._follow_up)
         self.stager = Stager(lane, on_staged_in=self.submitter.wake)
         lane.on_staging = self.stager.wake
 
@@ -49,6 +48,11 @@ class LaneCrew:
             self.submitter.wake()
         else:
             self.stager.nudge(job.id)
+
+    def _follow_up(self) -> None:
+        self.doorman.hurry()
+        # A request made while its job was being submitted can be sent now.
+        self.controller.wake()
 
 
 class Engine:
