@@ -21,7 +21,7 @@ def config() -> None:
 @json_option
 @pass_installation
 def show(installation: Installation, changed: bool, as_json: bool) -> None:
-    """Print the settings in force, with the overrides in gridce.d. Times are in seconds."""
+    """Print the settings in force, with the overrides in gridce.d. Units are seconds and bytes."""
     settings = installation.site.model_dump(mode="json", exclude_defaults=changed)
     if as_json:
         click.echo(json.dumps(settings, indent=2))

@@ -52,6 +52,9 @@ def _service(site: SiteInfo, draft: Draft) -> None:
     draft.put(("service", "account"), service_account(site), "GRIDCE_USER")
     draft.copy(("service",), {"port": "GRIDCE_PORT"})
     draft.copy(("gram",), {"contact_ports": "GLOBUS_TCP_PORT_RANGE"})
+    if variables.text("GRIDCE_DATABASE_URL"):
+        problem = "this gridce keeps its stores only in SQLite files in its home"
+        variables.fault("GRIDCE_DATABASE_URL", problem, "leave it out")
 
 
 def _backend(site: SiteInfo, draft: Draft) -> None:

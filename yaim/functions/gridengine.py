@@ -1,6 +1,5 @@
 """Grid Engine's master, clients and workers."""
 
-import socket
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -10,7 +9,7 @@ from yaim.functions.batch import client_profile
 from yaim.host import Host
 from yaim.reading.siteinfo import SiteInfo
 from yaim.sge.cell import Cell
-from yaim.sge.daemons import cell_files, daemon, is_listening, new_spool
+from yaim.sge.daemons import address_of, cell_files, daemon, is_listening, new_spool
 from yaim.sge.objects import CellObjects
 from yaim.sge.qconf import Qconf
 from yaim.wishes import Change, Note, Wish
@@ -113,9 +112,7 @@ def _check_names(site: SiteInfo, objects: CellObjects) -> None:
     """Grid Engine takes no host that it cannot resolve."""
     names = dict.fromkeys(objects.slots, "WN_LIST") | {objects.submit_host: "CE_HOST"}
     for name, variable in names.items():
-        try:
-            socket.gethostbyname(name)
-        except (OSError, UnicodeError):
+        if not address_of(name):
             site.variables.fault(variable, f"the name {name} does not resolve to an address")
 
 

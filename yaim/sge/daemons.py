@@ -30,6 +30,9 @@ def cell_files(cell: Cell) -> Iterator[Wish]:
 
 def new_spool(cell: Cell, host: Host) -> Iterator[Wish]:
     yield from (Directory(cell.spool / name) for name in ("qmaster", "execd", "db"))
+    if host.is_real and cell.master != "localhost" and address_of(cell.master).startswith("127."):
+        # The master knows a client by its address, which here resolves back to localhost.
+        yield _unless_there(cell.common / "host_aliases", f"{cell.master} localhost\n")
     entry = f"spool {cell.spool}"
 
     def fill() -> None:
@@ -73,6 +76,14 @@ def daemon(cell: Cell, host: Host, name: str, is_up: Callable[[], bool]) -> Iter
 
     if host.is_real and not is_up():
         yield Change("start", name, start)
+
+
+def address_of(name: str) -> str:
+    """Nothing if the name does not resolve."""
+    try:
+        return socket.gethostbyname(name)
+    except (OSError, UnicodeError):
+        return ""
 
 
 def is_listening(port: int) -> bool:
