@@ -14,8 +14,9 @@ from gridce.information import inputs
 from gridce.information.backlog import ask_backlog
 from gridce.information.inputs import Inputs
 from gridce.information.lastgood import LastGood
+from gridce.installation import runner_for
 from gridhost.recording import RecordingRunner, ReplayingRunner
-from gridhost.runner import LocalRunner, Runner
+from gridhost.runner import LocalRunner
 from gridmodel.errors import BadInput, Place
 from gridmodel.site import Site
 from infoprovider.backlog import Backlog
@@ -91,11 +92,12 @@ class Live(Source):
     def backend(self, name: str) -> AnyBackend:
         settings = self.inputs.site.backends[name]
         kind = backend_class(settings.lrms)
-        runner: Runner = LocalRunner()
+        runner = runner_for(settings, LocalRunner())
+        home = settings.ssh.directory_of(None) if settings.ssh else self._home or Path()
         if self._capture:
             (self._capture / name).mkdir()
             runner = RecordingRunner(runner, self._capture / name, kind.private_output)
-        return kind(settings, runner, (self._home or Path()) / "backends" / name)
+        return kind(settings, runner, home / "backends" / name)
 
     def group_of(self, account: str) -> str | None:
         group = self.inputs.groups[account] = self._group_of(account)

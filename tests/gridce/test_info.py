@@ -1,8 +1,10 @@
 import json
 import signal
 
+from tests.gridce.recorded_cell import RecordedCell
 from tests.infoprovider.publishing import of_class
 from tests.live.harness import free_ports
+from tests.live.remotehost import ssh_section
 from tests.live.sge import BINARIES
 from tests.templates.test_ldif import read_ldif
 from tests.waiting import eventually
@@ -34,6 +36,17 @@ def test_a_qmaster_that_is_down_is_not_an_empty_cluster(cell, gridce, monkeypatc
     [message] = done.stderr.splitlines()
     assert "qmaster" in message
     assert done.stdout == ""
+
+
+def test_a_back_end_on_another_host_is_asked_there(sshd, far, gridce, tmp_path):
+    cell = RecordedCell(far)
+    cell.answer(f'[ "$SSH_CONNECTION" ] && exec /bin/cat {cell.output}')
+    gridce.configure(backends={"sge": cell.backends["sge"] | {"ssh": ssh_section(sshd, far)}})
+
+    first = gridce("info", "--capture", tmp_path / "capture").stdout
+
+    assert len(of_class(first, "GlueCE")) == 6
+    assert gridce("info", "--replay", tmp_path / "capture").stdout == first
 
 
 def test_the_default_back_end_publishes_its_running_job(gridce):
