@@ -40,8 +40,8 @@ class RowReader:
             queues or ((asked["qname"],) if asked.get("qname") else ()),
             int(datetime.fromisoformat(f"{since.text}Z").timestamp()),
             sum(map(len, task_ranges(tasks))) if tasks else 1,
-            seconds_in(asked.get("h_rt")),
-            seconds_in(asked.get("h_cpu")),
+            seconds_in(asked.get("h_rt") or asked.get("s_rt")),
+            seconds_in(asked.get("h_cpu") or asked.get("s_cpu")),
             bytes_in(asked.get(self._memory)),
             self._requests(asked) if self._resources else (),
         )
@@ -52,6 +52,11 @@ class RowReader:
 
 @lru_cache(4096)
 def queues_matching(requests: Sequence[str], queues: Sequence[str]) -> tuple[str, ...]:
-    """The queues that requests such as `all.q@wn1`, `dr*` or `a|b` name."""
+    """The queues that requests such as `all.q@wn1`, `dr*`, `a|b` or `!a&!b` name."""
     patterns = [each for request in requests for each in request.partition("@")[0].split("|")]
-    return tuple(name for name in queues if any(fnmatchcase(name, each) for each in patterns))
+    return tuple(name for name in queues if any(_matches(name, each) for each in patterns))
+
+
+def _matches(queue: str, pattern: str) -> bool:
+    terms = pattern.split("&")
+    return all(fnmatchcase(queue, each.removeprefix("!")) != each.startswith("!") for each in terms)

@@ -1,5 +1,6 @@
 import pytest
 
+from lrms.sge.rows import queues_matching
 from tests.infoprovider.scene import SCENE, TRUTH, recorded, snapshot_of
 
 
@@ -48,3 +49,16 @@ def test_an_unhealthy_instance_has_no_free_slots(letters, usable, draining):
 )
 def test_spellings_of_a_requested_time(text, seconds):
     assert snapshot_of(SCENE.replace(b">600<", b">%b<" % text)).jobs[0].wall_seconds == seconds
+
+
+def test_a_soft_limit_stands_in_for_a_missing_hard_one():
+    soft = SCENE.replace(b'<hard_request name="h_rt"', b'<hard_request name="s_rt"')
+    assert soft != SCENE
+    assert snapshot_of(soft).jobs[0].wall_seconds == 600
+
+
+@pytest.mark.parametrize(
+    ("asked", "queues"), [("!a", "bc"), ("!a&!b", "c"), ("a|c@wn1", "ac"), ("*&!c", "ab")]
+)
+def test_expressions_in_a_requested_queue(asked, queues):
+    assert queues_matching((asked,), ("a", "b", "c")) == tuple(queues)
