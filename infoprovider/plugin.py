@@ -107,6 +107,8 @@ def _dynamic(
     target: _Target, queues: Mapping[str, QueueState], backends: Sequence[BackendState]
 ) -> Attributes:
     if target.queue:
+        if target.queue not in queues:  # It is on a back end that is not published now.
+            return {}
         figures = _figures(target, queues[target.queue])
         spell = glue2.share_attributes if target.kind == _SHARE else glue1.dynamic_attributes
         return spell(figures)

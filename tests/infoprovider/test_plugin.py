@@ -79,3 +79,10 @@ def test_mistakes_are_placed(text, message):
 def test_what_we_write_is_read_back(value):
     entry = Entry("o=grid", {"a": [value]})
     assert [each for _, each in ldifreader.read_ldif(render_ldif([entry]), "f")] == [entry]
+
+
+def test_a_queue_of_a_back_end_that_is_not_published_keeps_its_static_values():
+    text = "".join(f"dn: GlueCEUniqueID=ce/jobmanager-sge-{name}\n" for name in ("long", "other"))
+    backends = publication(SNAPSHOT, site_with()).backends
+    [entry] = StaticLDIF({"static.ldif": text}).updates(backends)
+    assert entry.dn.endswith("-long")
