@@ -52,6 +52,8 @@ def main(
         if groupmap:
             settings.read_group_map(groupmap)
         settings.files |= {key: path for key, path in files.items() if path}
+        if (state_file := settings.files.get("state_file")) and not state_file.exists():
+            complain(f"{state_file}: there is no such file, so it sets no state")
         variables = {"SGE_ROOT": sgeroot, "SGE_CELL": cell}
         settings.environment |= {name: value for name, value in variables.items() if value}
         return Live(

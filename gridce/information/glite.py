@@ -28,7 +28,6 @@ _INFO_SETTINGS = {
     "default_duration": "assumed_wall_time",
     "queue_include_regexp": "include_instances",
     "queue_exclude_regexp": "exclude_instances",
-    "cache_dir": "cache_directory",
     "clusterstate": "state",
 }
 _FILES = ("vqueue_file", "state_file", "passwd_file", "group_file", *_STATIC_FILES)
@@ -39,7 +38,7 @@ _IGNORED = (
     *("user_include_regexp", "user_exclude_regexp"),
 )
 _KEYS = (
-    *("outputformat", "qstat_command", "sge_root", "sge_cell", "sge_arch"),
+    *("outputformat", "qstat_command", "sge_root", "sge_cell", "sge_arch", "cache_dir"),
     *("setenv", "group", "login", *_INFO_SETTINGS, *_FILES, *_IGNORED),
 )
 # A property of a virtual queue: the setting that it limits, and its unit.
@@ -68,7 +67,7 @@ class GliteConfiguration:
             if key.lower() not in _KEYS:
                 remedy = did_you_mean(key, _KEYS)
                 raise BadConfiguration(f"there is no setting {key!r}", place=place, remedy=remedy)
-            self._set(key.lower(), re.sub(r'^"(.*)"$', r"\1", value), place)
+            self._set(key.lower(), re.sub(r"""^(["'])(.*)\1$""", r"\2", value), place)
 
     def read_group_map(self, path: Path) -> None:
         """Lines of LOGIN:GROUP."""
@@ -110,8 +109,13 @@ class GliteConfiguration:
 
     def _set(self, key: str, value: str, place: Place) -> None:
         pairs = {"setenv": self.environment, "group": self._vo_of_group, "login": self._vo_of_login}
+        if not value and key not in _IGNORED:
+            remedy = "give it one, or remove the line"
+            raise BadConfiguration(f"{key} has no value", place=place, remedy=remedy)
         if key in _FILES:
             self.files[key] = Path(place.file).parent / value
+        elif key == "cache_dir":
+            self._info["cache_directory"] = Path(place.file).absolute().parent / value
         elif key in _INFO_SETTINGS:
             setting = _seconds(value, place) if key == "default_duration" else value
             _validated(InfoSettings, {_INFO_SETTINGS[key]: setting}, place)
@@ -153,12 +157,13 @@ def _cluster_state(path: Path | None) -> dict[str, object]:
     for place, line in _lines(path) if path.exists() else ():
         states = "Production, Queueing, Draining or Closed"
         _expect(line.lower() in list(ServingState), states, line, place)
-        state["state"] = line
+        _expect(state.setdefault("state", line.lower()) == line.lower(), "one state", line, place)
     return state
 
 
 def _virtual_queues(path: Path) -> dict[str, dict[str, Any]]:
     queues: dict[str, dict[str, Any]] = {}
+    anywhere = set()
     for place, line in _lines(path):
         words = line.split()
         _expect(len(words) == 3, "NAME PROPERTY VALUE", line, place)
@@ -167,6 +172,10 @@ def _virtual_queues(path: Path) -> dict[str, dict[str, Any]]:
         _add_property(queue, key, value, place)
         _validated(QueueSettings, queue, place)
         _validated(Site, {"queues": {name: {}}}, place)
+        if key.lower() == "queue" and "*" in value.split(","):
+            anywhere.add(name)
+    for name in anywhere:
+        queues[name]["batch_queues"] = []
     return queues
 
 
