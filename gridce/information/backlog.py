@@ -8,7 +8,7 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 
-from gridce.homes import SOCKET
+from gridce.homes import socket_address
 from gridmodel.errors import GridceError
 from infoprovider.backlog import Backlog
 
@@ -42,13 +42,11 @@ def _from_store(path: Path) -> object:
 def _from_service(home: Path) -> bytes:
     from http.client import HTTPConnection, HTTPException
 
-    directory = os.open(home, os.O_PATH)
     try:
-        with closing(HTTPConnection("localhost")) as connection:
+        with socket_address(home) as address, closing(HTTPConnection("localhost")) as connection:
             connection.sock = socket.socket(socket.AF_UNIX)
             connection.sock.settimeout(TIMEOUT_SECONDS)
-            # A socket's name is limited to about 100 bytes, and a home's is not.
-            connection.sock.connect(f"/proc/self/fd/{directory}/{SOCKET}")
+            connection.sock.connect(address)
             connection.request("GET", "/api/v1/backlog")
             response = connection.getresponse()
             if response.status != 200:
@@ -56,5 +54,3 @@ def _from_service(home: Path) -> bytes:
             return response.read()
     except (OSError, HTTPException) as error:
         raise GridceError(f"its store is private, and its service failed: {error}") from None
-    finally:
-        os.close(directory)
