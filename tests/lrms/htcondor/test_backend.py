@@ -36,8 +36,8 @@ class TestHTCondor(Contract):
         eventually(lambda: slots() == [("default", 8, 6)])
         with backend.snapshot() as snapshot:
             [listed] = snapshot.jobs
-        assert listed[:5] == (job.id, htcondor.owner, "running", 2, ("default",))
-        assert listed.wall_seconds == 600
+        assert (listed.batch_id, listed.owner, listed.state) == (job.id, htcondor.owner, "running")
+        assert (listed.slots, listed.queues, listed.wall_seconds) == (2, ("default",), 600)
 
     def test_the_accounting_log_has_the_job(self, backend, htcondor, submit):
         """The pool has its own name for root."""

@@ -70,7 +70,8 @@ def test_a_memory_hold_ends_the_job_though_its_script_exited_with_0():
 def test_dynamic_slots_are_not_counted_twice():
     [instance] = snapshot.read_instances("default", ads_in("condor_status.json"))
 
-    assert instance[:5] == ("default", "vm", 32, 28, True)
+    assert (instance.queue, instance.host, instance.usable) == ("default", "vm", True)
+    assert (instance.total_slots, instance.free_slots) == (32, 28)
 
 
 @pytest.mark.parametrize("name", ["poll-empty", "history-unknown"])

@@ -4,7 +4,7 @@ import pytest
 
 from gridhost.runner import LocalRunner
 from gridmodel.causes import Cause
-from gridmodel.cluster import BatchState
+from gridmodel.cluster import BatchState, QueueInstance
 from gridmodel.errors import BadConfiguration, OutcomeUnknown, Refused, TryLater
 from gridmodel.jobspec import Array
 from gridmodel.site.backends import BackendSettings
@@ -209,10 +209,19 @@ def test_each_queue_has_its_own_hosts_and_limits(lsf):
 
     with new_backend(lsf).snapshot() as snapshot:
         assert snapshot.instances == [
-            ("normal", "node1", 8, 8, True, None, None, False),
-            ("normal", "node2", 4, 4, True, None, None, False),
-            ("normal", "node3", 2, 0, False, None, None, False),
-            ("short", "node2", 4, 4, False, 3600, 1800, True),
+            QueueInstance("normal", "node1", total_slots=8, free_slots=8),
+            QueueInstance("normal", "node2", total_slots=4, free_slots=4),
+            QueueInstance("normal", "node3", total_slots=2, free_slots=0, usable=False),
+            QueueInstance(
+                "short",
+                "node2",
+                total_slots=4,
+                free_slots=4,
+                usable=False,
+                wall_seconds=3600,
+                cpu_seconds=1800,
+                draining=True,
+            ),
         ]
 
 

@@ -6,6 +6,7 @@ import pytest
 
 from gridhost.runner import Reply
 from gridmodel.causes import Cause
+from gridmodel.cluster import QueueInstance
 from gridmodel.errors import BadConfiguration, OutcomeUnknown, Refused, TryLater
 from lrms.lsf import jobs, queues, replies
 from lrms.lsf.records import read_records, seconds
@@ -47,7 +48,8 @@ def test_ended_jobs():
 
     assert [each[1:3] for each in outcomes] == [(None, Cause.KILLED)] * 3 + [(0, None)] * 3
     assert jobs.listed_outcome(wide) == ("22005", 0, None, "")
-    assert jobs.cluster_job(wide, 100)[-4:-1] == (99, 1, 600)
+    listed = jobs.cluster_job(wide, 100)
+    assert (listed.since, listed.tasks, listed.wall_seconds) == (99, 1, 600)
 
 
 def test_the_values_of_the_delimited_form():
@@ -75,7 +77,7 @@ def test_a_full_host_is_a_working_one():
     queue = defaultdict(str, QUEUE_NAME=name, STATUS=status)
 
     assert queues.instances(queue, records("bhosts.json")) == [
-        ("hpcint", "ip-10-30-9-105", 4, 0, True, None, None, False)
+        QueueInstance("hpcint", "ip-10-30-9-105", total_slots=4, free_slots=0)
     ]
 
 

@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gridmodel.causes import Cause
+from gridmodel.cluster import ClusterJob, QueueInstance
 from gridmodel.errors import Refused, TryLater
 from gridmodel.states import Action
 from lrms.pbs import jobs, replies
@@ -113,13 +114,21 @@ def test_the_table_whose_ids_are_cut_is_not_taken_for_a_listing():
 def test_the_snapshot():
     instances, listed = snapshot("qstat-tx-arrays.xml")
 
-    limits = (36 * 3600, 24 * 3600)
+    limits = {"wall_seconds": 36 * 3600, "cpu_seconds": 24 * 3600}
     assert instances == [
-        ("cert", "ip-10-0-0-196", 1000, 0, False, *limits, False),
-        ("cert", "ip-10-0-1-242", 4, 4, True, *limits, False),
-        ("cert", "ip-10-0-1-237", 4, 0, True, *limits, False),
+        QueueInstance("cert", "ip-10-0-0-196", 1000, free_slots=0, usable=False, **limits),
+        QueueInstance("cert", "ip-10-0-1-242", 4, free_slots=4, **limits),
+        QueueInstance("cert", "ip-10-0-1-237", 4, free_slots=0, **limits),
     ]
-    assert listed[0][1:] == ("centos", "running", 2, ("batch",), 1562156185, 1, 3600, None)
+    assert listed[0] == ClusterJob(
+        listed[0].batch_id,
+        "centos",
+        "running",
+        slots=2,
+        queues=("batch",),
+        since=1562156185,
+        wall_seconds=3600,
+    )
     assert [job.slots for job in listed if job.state == "waiting"][-3:] == [12, 12, 12]
 
 
