@@ -149,7 +149,7 @@ class _Layers:
         for document in documents:
             if not isinstance(document.content, dict):
                 raise document.mistake((), "expected lines of the form `key: value`")
-        self.content = reduce(_merged, (document.content for document in documents), {})
+        self.content: object = reduce(_merged, (document.content for document in documents), {})
 
     def validated(self, model: type[Model], content: object, prefix: Key) -> Model:
         try:

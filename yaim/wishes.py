@@ -143,7 +143,7 @@ def our_lines(path: Path, lines: str) -> Edit:
 
 def text_diff(name: str, old: str | None, new: str | None) -> Iterable[str]:
     """With no lines of context, which could be the admin's secrets."""
-    names = ("/dev/null" if text is None else name for text in (old, new))
+    before, after = ("/dev/null" if text is None else name for text in (old, new))
     return difflib.unified_diff(
-        (old or "").splitlines(), (new or "").splitlines(), *names, n=0, lineterm=""
+        (old or "").splitlines(), (new or "").splitlines(), before, after, n=0, lineterm=""
     )

@@ -1,7 +1,7 @@
 """What runs gridce: systemd, cron, the BDII and the stock gatekeeper."""
 
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from templates.sitefiles import render_file
@@ -84,7 +84,7 @@ def config_gatekeeper(site: SiteInfo, host: Host) -> Iterator[Wish]:
 
 
 def _schedule(
-    site: SiteInfo, host: Host, name: str, hours: int, *commands: list[object]
+    site: SiteInfo, host: Host, name: str, hours: int, *commands: Sequence[object]
 ) -> Iterator[Wish]:
     # Hosts should not all call on one server in the same minute.
     minute = zlib.crc32(f"{site.files.host} {name}".encode()) % 60
