@@ -15,11 +15,13 @@ _HOST = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]*|[0-9a-fA-F:.]+")
 _LOGIN = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]*")
 # What may stand in a URL as it is. A `#` is part of a file's name, since no client sends fragments.
 _UNESCAPED = "%/:?=&@+,;$!*'()~"
+# A password may hold an unescaped slash, unless what comes before that could be a port.
+_PASSWORD = re.compile(r"^((?>.*?://)[^/:\[]*):(?:[^/]*|(?![0-9]+/).*)@", re.DOTALL)
 
 
 def shown(url: str) -> str:
     """Without its password and its query, which may hold a token."""
-    return printable(re.sub(r"(?<=://)([^/:]*):[^/]*@", r"\1@", url).partition("?")[0])
+    return printable(_PASSWORD.sub(r"\1@", url).partition("?")[0])
 
 
 class Url(NamedTuple):

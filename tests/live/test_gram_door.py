@@ -96,6 +96,15 @@ def test_a_job_is_its_owner_s_alone(ce, globus):
     globus("globusrun", "-kill", job)
 
 
+def test_output_that_went_elsewhere_is_named_without_its_secrets(ce, globus):
+    url = f"ftp://ann:hunter2@localhost:{free_ports()}/out?hunter3"
+    with globus.library() as library:
+        _, job = library.submit(globus.gatekeeper, f'{TRUE}(two_phase=60)(stdout="{url}")')
+    said = globus("globus-job-get-output", "-r", globus.gatekeeper, job, status=73).stderr
+    assert "it goes to ftp://ann@localhost" in said
+    assert "hunter" not in said + ce.logged()
+
+
 def test_no_callback_goes_to_another_person(ce, globus):
     with globus.library() as owner, globus.library(**ce.people.proxy("Bob")) as bob:
         _, job = owner.submit(globus.gatekeeper, TRUE, bob.url)
@@ -165,7 +174,8 @@ def test_ports_are_stored_and_run_out_with_a_reason():
         globus.await_state(job, "ACTIVE")
         ce.stop()
         with socket.create_server(("127.0.0.1", port)):
-            assert f"on port {port}, which cannot be opened" in ce.gridce("serve", status=2).stderr
+            said = ce.gridce("serve", status=2).stderr
+        assert f"on port {port}, which cannot be opened (Address already in use)" in said
         ce.configure(gram={"contact_ports": "20000-25000"})
         assert ce.start().clients.state(job) == "ACTIVE"
 

@@ -27,6 +27,7 @@ from jobmanager.engine.output import CHUNK_BYTES, follow_output
 from jobmanager.languages.rsl.codes import GramCode
 from jobmanager.languages.rsl.restart import STREAMS
 from jobmanager.sandbox.sandbox import Sandbox
+from jobmanager.staging.urls import shown
 
 # Beyond this the oldest is ended, which is most likely a follower whose client has gone.
 MAX_PER_OWNER = 32
@@ -109,7 +110,11 @@ class Errands:
         except OSError:
             place = getattr(await self._desk.spec(caller, job.id), stream)
             if place or job.state.is_final:
-                why = f"it goes to {place}" if place else "it was cleaned, or the job never ran"
+                why = (
+                    f"it goes to {shown(place)}"
+                    if place
+                    else "it was cleaned, or the job never ran"
+                )
                 code = GramCode.NO_STDOUT if stream == "stdout" else GramCode.NO_STDERR
                 raise GramError(code, f"the {stream} of job {job.id} is not here: {why}") from None
             start = end = 0

@@ -2,6 +2,8 @@
 
 import asyncio
 import logging
+import os
+import socket
 import ssl
 from collections.abc import Awaitable, Callable
 from functools import partial
@@ -29,9 +31,15 @@ class Listener:
         settings, accept = self._settings(), partial(self._accept, context, converse)
         # As for HTTPS, :: takes IPv4 too.
         address = None if settings.listen == "::" else settings.listen
-        self._servers[port] = await asyncio.start_server(
-            accept, address, port, backlog=settings.max_connections
-        )
+        try:
+            self._servers[port] = await asyncio.start_server(
+                accept, address, port, backlog=settings.max_connections
+            )
+        except socket.gaierror:
+            raise
+        except OSError as error:
+            # asyncio wraps the cause in a sentence of its own.
+            raise OSError(error.errno, os.strerror(error.errno or 0)) from None
 
     def close(self, port: int) -> None:
         self._servers.pop(port).close()

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from gridmodel.errors import Refused
 from gridmodel.jobspec import SCRATCH_DIRECTORY
 from jobmanager.staging import plan
-from jobmanager.staging.urls import Url
+from jobmanager.staging.urls import Url, shown
 from tests.jobmanager.staging.scene import pairs
 from tests.launching import shell_job
 
@@ -31,6 +31,20 @@ from tests.launching import shell_job
 def test_what_cannot_be_staged_is_refused_by_name(fields, words):
     with pytest.raises(Refused, match=words):
         plan.check(shell_job("", **fields))
+
+
+@pytest.mark.parametrize(
+    ("url", "safe"),
+    [
+        ("ftp://ann:secret@se/a@b?token", "ftp://ann@se/a@b"),
+        ("ftp://ann:sec/ret@se/a", "ftp://ann@se/a"),
+        ("ftp://ann:s?ec/ret@se/a", "ftp://ann@se/a"),
+        ("https://se:443/a@b", "https://se:443/a@b"),
+        ("https://[::1]/a@b", "https://[::1]/a@b"),
+    ],
+)
+def test_a_url_is_shown_without_its_secrets(url, safe):
+    assert shown(url) == safe
 
 
 @given(login=st.text(max_size=8), path=st.text())
