@@ -1,11 +1,15 @@
 """The part of the desk for a client that stays with its job: commit, proxy and output."""
 
 import asyncio
+from collections.abc import Callable
 from typing import NamedTuple
+
+from sqlalchemy import Connection, select, update
 
 from gridmodel.caller import Caller, NotAllowed, Right
 from gridmodel.causes import Cause
 from gridmodel.errors import BadInput, Conflict
+from gridmodel.jobspec import JobSpec
 from gridmodel.launch import is_url
 from jobmanager.engine.enquiries import Enquiries
 from jobmanager.engine.proxyfile import replace_proxy
@@ -14,6 +18,7 @@ from jobmanager.staging.proxy import valid_until
 from jobmanager.staging.urls import Url
 from jobmanager.store import commits, proxies, reads, streams
 from jobmanager.store.job import Job
+from jobmanager.store.tables import specs
 
 
 class StreamProgress(NamedTuple):
@@ -70,6 +75,14 @@ class Aftercare(Enquiries):
             raise Conflict(f"job {job_id} has already ended")
         self.engine.crew_of(job).attend_to(job)
 
+    async def move_urls(
+        self, caller: Caller, job_id: int, move: Callable[[JobSpec], JobSpec]
+    ) -> None:
+        """Give the job's files other URLs. A transfer that has been failing is tried at once."""
+        job = await self.job(caller, job_id, Right.MODIFY)
+        await self.store.write(_rewrite_specs, job_id, move)
+        self.engine.crew_of(job).attend_to(job)
+
     async def stream_progress(self, caller: Caller, job_id: int, stream: str) -> StreamProgress:
         if stream not in STREAMS:
             raise BadInput(f"a job has stdout and stderr, and no {stream!r}")
@@ -77,3 +90,14 @@ class Aftercare(Enquiries):
         sent = {each.name: each.sent for each in await self.store.read(streams.of_job, job_id)}
         written = await asyncio.to_thread(sandbox.size, stream)
         return StreamProgress(written or 0, sent.get(stream))
+
+
+def _rewrite_specs(connection: Connection, job_id: int, move: Callable[[JobSpec], JobSpec]) -> None:
+    """Also those that an alteration keeps, which would otherwise bring the old URLs back."""
+    versions = select(specs.c.spec, specs.c.altered, specs.c.fallback).filter_by(job_id=job_id)
+    values = {
+        column: move(JobSpec.model_validate_json(stored)).model_dump_json(exclude_defaults=True)
+        for column, stored in connection.execute(versions).one()._asdict().items()
+        if stored
+    }
+    connection.execute(update(specs).filter_by(job_id=job_id).values(values))

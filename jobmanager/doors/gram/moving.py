@@ -1,6 +1,7 @@
 """A client whose GASS server has a new address, as after Condor-G's own restart."""
 
 from collections.abc import Mapping
+from functools import partial
 
 from gridmodel.caller import Caller
 from gridmodel.jobspec import JobSpec, Transfer
@@ -15,8 +16,8 @@ from jobmanager.staging import plan
 
 async def follow_client(desk: Desk, caller: Caller, job: GramJob, update: StdioUpdate) -> None:
     before = await desk.spec(caller, job.job_id)
-    after = moved(before, job.substitutions, update.substitutions)
-    plan.check(after)
+    move = partial(moved, old=job.substitutions, new=update.substitutions)
+    plan.check(after := move(before))
     for stream in STREAMS:
         given = update.streams.get(stream)
         if given and is_url(given.url) and not given.url.startswith(CACHE):
@@ -24,8 +25,9 @@ async def follow_client(desk: Desk, caller: Caller, job: GramJob, update: StdioU
         elif (url := plan.streams(after).get(stream)) and url != getattr(before, stream):
             await desk.redirect_output(caller, job.job_id, stream, url)
     if after != before:
-        job = job._replace(substitutions=job.substitutions | update.substitutions)
-        await desk.store.write(records.move_urls, job, after)
+        await desk.move_urls(caller, job.job_id, move)
+    if (values := job.substitutions | update.substitutions) != job.substitutions:
+        await desk.store.write(records.save_substitutions, job.job_id, values)
 
 
 def moved(spec: JobSpec, old: Mapping[str, str], new: Mapping[str, str]) -> JobSpec:

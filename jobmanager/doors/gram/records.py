@@ -7,13 +7,12 @@ from typing import NamedTuple
 from sqlalchemy import Connection, bindparam, delete, exists, func, insert, select, update
 
 from gridmodel.batches import batches
-from gridmodel.jobspec import JobSpec
 from gridmodel.states import UNFINISHED
 from jobmanager.doors.gram.contact import Contact
 from jobmanager.doors.gram.tables import callbacks, gram_jobs, owners
 from jobmanager.store import reads, search
 from jobmanager.store.job import Job
-from jobmanager.store.tables import history, jobs, specs
+from jobmanager.store.tables import history, jobs
 
 MAX_CALLBACKS_PER_JOB = 16
 
@@ -114,12 +113,8 @@ def find_job(connection: Connection, contact: Contact) -> GramJob | None:
     return GramJob._make(row) if row and row.serial == contact.serial else None
 
 
-def move_urls(connection: Connection, job: GramJob, spec: JobSpec) -> None:
-    for table, values in (
-        (gram_jobs, {"substitutions": job.substitutions}),
-        (specs, {"spec": spec.model_dump_json(exclude_defaults=True)}),
-    ):
-        connection.execute(update(table).where(table.c.job_id == job.job_id).values(values))
+def save_substitutions(connection: Connection, job_id: int, values: dict[str, str]) -> None:
+    connection.execute(update(gram_jobs).filter_by(job_id=job_id).values(substitutions=values))
 
 
 def subscribe(connection: Connection, job_id: int, wanted: Subscription) -> list[Due]:

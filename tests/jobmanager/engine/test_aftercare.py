@@ -6,6 +6,7 @@ from gridce.testgrid.ca import Credential
 from gridmodel.causes import Cause
 from gridmodel.errors import Conflict, Refused
 from jobmanager.engine.desk import Desk, NoSuchJob
+from jobmanager.store import alterations, writes
 from tests.jobmanager.engine.model import ANN, after_polls, queued, reaches, stored, until
 from tests.jobmanager.staging.scene import ME, fork_scene
 from tests.launching import shell_job
@@ -42,6 +43,24 @@ async def test_a_job_without_a_commit_fails_and_fetches_nothing(engine):
     assert (await reaches(engine, job.id, "failed")).cause is Cause.NOT_COMMITTED
     with pytest.raises(Conflict, match="did not commit it in time"):
         await Desk(engine).commit(ANN, job.id)
+
+
+async def test_moved_urls_outlast_an_alteration_that_is_taken_back(engine):
+    def move(spec):
+        return spec.model_copy(update={"stdin": "https://new/in"})
+
+    desk = Desk(engine)
+    job = await desk.submit(ANN, shell_job("", stdin="https://old/in"), commit_within=60)
+    await desk.alter(ANN, job.id, {"priority": 7})
+    with pytest.raises(NoSuchJob):
+        await desk.move_urls(dataclasses.replace(ANN, owner="/CN=Bob"), job.id, move)
+    await desk.move_urls(ANN, job.id, move)
+    spec = await desk.spec(ANN, job.id)
+    assert (spec.stdin, spec.priority) == ("https://new/in", 7)
+
+    assert await engine.store.write(alterations.fall_back, [job.id]) == {job.id}
+    await engine.store.write(writes.take_alteration, job.id)
+    assert (await desk.spec(ANN, job.id)).stdin == "https://new/in"
 
 
 async def test_only_a_waiting_job_fails_with_its_proxy(engine, batch, user):
