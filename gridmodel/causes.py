@@ -15,6 +15,8 @@ class Cause(StrEnum):
     PARENT = "parent"
     NOT_COMMITTED = "not-committed"
     STAGE_IN = "stage-in"
+    STAGE_EXECUTABLE = "stage-executable"
+    STAGE_STDIN = "stage-stdin"
 
     # The jobwrapper could not start the program.
     NO_DIRECTORY = "no-directory"

@@ -28,6 +28,7 @@ FIRST_RETRY_SECONDS = 1.0
 LONGEST_PAUSE = 30
 # A client's own terminal, to which nothing need be sent if nothing was written.
 _TERMINALS = ("/dev/stdout", "/dev/stderr")
+_CAUSES = {"in.executable": Cause.STAGE_EXECUTABLE, "in.stdin": Cause.STAGE_STDIN}
 # Among the files that a client can fetch.
 UNSENT = "unsent"
 _KEEP = """
@@ -52,13 +53,14 @@ class Shipment:
     async def stage_in(self) -> None:
         job, store = self.job, self._lane.store
         move = Move(job.id, job.state, job.state, facts={"stages_in": False})
+        name = ""
         try:
             await self._persist(self._prepare)
             for name in plan.inputs(await self._spec()):
                 if await self._size(name) is None:
                     await self._persist(partial(self._fetch, name))
         except TransferFailed as error:
-            move = verdicts.failed(job, Cause.STAGE_IN, str(error))
+            move = verdicts.failed(job, _CAUSES.get(name, Cause.STAGE_IN), str(error))
         await store.move([move])
 
     async def stream(self) -> None:

@@ -29,7 +29,7 @@ DIFFERENCES = {
     "two executables": ([FAILED, 55], 55),
     "an unwritable stdout": (73, [FAILED, 73]),
     "an unwritable stderr": (74, [FAILED, 74]),
-    "an executable that cannot be fetched": ([FAILED, 5], [FAILED, 135]),
+    "an executable that cannot be fetched": ([FAILED, 5], [FAILED, 43]),
     "a job ended by a signal": ([DONE, 0], [FAILED, 17]),
     "a priority": (27, 94),
     "suspend": (27, [SUSPENDED, 0]),

@@ -98,7 +98,7 @@ async def test_files_go_both_ways_and_output_streams(scene, grid, store, tmp_pat
     assert (directory / "a copy").read_bytes() == data
 
     job = await scene.run(proxy=grid.delegated, stdin=f"{url}/none", ending="failed")
-    assert job.cause is Cause.STAGE_IN
+    assert job.cause is Cause.STAGE_STDIN
     assert job.reason.startswith(f"cannot fetch {url}/none: ")
     assert not any("again" in each.reason for each in await scene.desk.history(ME, job.id))
 

@@ -81,10 +81,20 @@ async def test_passing_failures_are_retried(scene, web):
     assert (web.seen, web.files["/r"]) == (["/in"] * 3 + ["/r"] * 2, b"x")
 
 
-async def test_a_missing_input_fails_the_job_at_once(scene, web):
-    job = await scene.run(stdin=f"{web.url}/none", ending="failed")
+@pytest.mark.parametrize(
+    ("field", "cause"),
+    [
+        ("executable", Cause.STAGE_EXECUTABLE),
+        ("stdin", Cause.STAGE_STDIN),
+        ("stage_in", Cause.STAGE_IN),
+    ],
+)
+async def test_a_missing_input_fails_the_job_at_once(scene, web, field, cause):
+    url = f"{web.url}/none"
+    wanted = {field: pairs((url, "in")) if field == "stage_in" else url}
+    job = await scene.run(**wanted, ending="failed")
 
-    assert (job.cause, job.batch_id, web.seen) == (Cause.STAGE_IN, None, ["/none"])
+    assert (job.cause, job.batch_id, web.seen) == (cause, None, ["/none"])
     assert f"cannot fetch {web.url}/none" in job.reason
     assert "404" in job.reason
 

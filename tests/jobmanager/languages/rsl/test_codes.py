@@ -17,6 +17,8 @@ def test_every_cause_has_a_number(cause):
         (Cause.CANCELLED, 8),
         (Cause.NO_STDIN, 11),
         (Cause.UNKNOWN_QUEUE, 37),
+        (Cause.STAGE_EXECUTABLE, 43),
+        (Cause.STAGE_STDIN, 44),
         (Cause.NOT_EXECUTABLE, 72),
         (Cause.NO_STDOUT, 73),
     ],
