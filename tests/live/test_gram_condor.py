@@ -7,16 +7,7 @@ import pytest
 from tests.live.globus import ACTIVE, DONE, FAILED, SUSPENDED, UNSUBMITTED, gram_service
 from tests.waiting import eventually
 
-SUSPEND, RESUME, PRIORITY, COMMIT, STDIO_UPDATE, STDIO_SIZE, STOP, COMMIT_END = (
-    2,
-    3,
-    4,
-    5,
-    7,
-    8,
-    9,
-    10,
-)
+SUSPEND, RESUME, PRIORITY, COMMIT, EXTEND, STDIO_UPDATE, STDIO_SIZE, STOP, COMMIT_END = range(2, 11)
 GASS = "$(GRIDMANAGER_GASS_URL)"
 
 
@@ -147,3 +138,12 @@ def test_signals_and_masks(ce, gate):
         gate.touch()
         client.await_callback(job, DONE)
         assert client.callbacks(job) == [[SUSPENDED, 0], [DONE, 0]]
+
+
+def test_odd_signals_get_an_answer(ce):
+    with ce.clients.library() as condor:
+        _, job = condor.submit(ce.clients.gatekeeper, "&(executable=/bin/true)(two_phase=60)")
+        assert condor.signal(job, EXTEND, "9" * 19) == [UNSUBMITTED, 0]
+        assert condor.signal(job, STDIO_UPDATE, "&(stdout=/tmp/elsewhere)") == 107
+        cached = "&(stdout=$(GLOBUS_CACHED_STDOUT))(stderr=/dev/null)"
+        assert condor.signal(job, STDIO_UPDATE, cached) == [UNSUBMITTED, 0]

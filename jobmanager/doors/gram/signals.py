@@ -1,6 +1,7 @@
 """GRAM's ten signals to one job."""
 
 import asyncio
+import os
 import re
 from collections.abc import Collection
 from contextlib import suppress
@@ -9,6 +10,8 @@ from enum import IntEnum
 
 from gridmodel.caller import Caller
 from gridmodel.errors import Conflict, Refused
+from gridmodel.jobspec import MAX_SECONDS
+from gridmodel.launch import is_url
 from gridmodel.states import Action, JobState
 from jobmanager.doors.gram import records
 from jobmanager.doors.gram.courier import Courier
@@ -107,8 +110,9 @@ class Signals:
 
     async def _extend_commit(self, seconds: int) -> None:
         self._require_two_phase()
+        seconds = min(max(seconds, 0), MAX_SECONDS)
         with suppress(Conflict):
-            await self.desk.extend_commit(self.caller, self.job.id, max(seconds, 0))
+            await self.desk.extend_commit(self.caller, self.job.id, seconds)
 
     async def _commit_end(self) -> None:
         self._require_two_phase()
@@ -127,6 +131,11 @@ class Signals:
         update = await asyncio.to_thread(self._read_update, rsl)
         if self.job.state.is_final:
             raise Conflict(f"job {self.job.id} is already {self.job.state}")
+        spec = await self.desk.spec(self.caller, self.job.id)
+        for stream, (place, _) in update.streams.items():
+            if not is_url(place) and place not in (getattr(spec, stream), os.devnull):
+                problem = f"the {stream} of job {self.job.id} can move to a URL, but not to a path"
+                raise GramError(GramCode.SIGNAL_FAILED, problem)
         await follow_client(self.desk, self.caller, self.known, update)
 
     def _read_update(self, rsl: bytes) -> StdioUpdate:
