@@ -1,11 +1,11 @@
 """Finished jobs: the schedd's history file, `condor_history -jsonl`, and APEL's lines with bars."""
 
-import json
 import re
 
 from gridmodel.batchrecord import BatchRecord, whole_number
 from lrms.htcondor import jobs
 from lrms.htcondor.ads import Ad, number
+from lrms.jsonline import read_json
 
 _ATTRIBUTE = re.compile(r"^(\w+) = (.*)", re.MULTILINE)
 _ATTRIBUTE_START = re.compile(rb"(?:\xef\xbb\xbf)?\w+ = ")
@@ -83,7 +83,7 @@ def _value(text: str) -> str | float:
 
 def _json_ad(line: str) -> Ad:
     try:
-        ad: Ad = json.loads(line)
+        ad: Ad = read_json(line)
     except (ValueError, RecursionError) as error:
         raise ValueError(f"this is not one job in JSON: {error}") from None
     return ad

@@ -6,6 +6,7 @@ from operator import attrgetter
 from typing import Any, NamedTuple
 
 from gridmodel.batchrecord import BatchRecord, whole_number
+from lrms.jsonline import read_json
 
 _FEWEST_FIELDS = 43
 _AFTER_CATEGORY = 40
@@ -138,7 +139,7 @@ def _colon_fields(line: str) -> _Fields:
 
 def _json_fields(line: str) -> _Fields:
     try:
-        return _from_object(json.loads(line))
+        return _from_object(read_json(line))
     except json.JSONDecodeError as error:
         raise ValueError(f"this is not JSON: {error.msg} at column {error.colno}") from None
     except KeyError as error:
@@ -165,8 +166,7 @@ def _from_object(job: dict[str, Any]) -> _Fields:
         job.get("pe_taskid") or job.get("pe_task_id") or "",
         measured.get("maxvmem", 0),
     )
-    # JSON can spell half a surrogate pair, which no store accepts.
-    return _Fields._make(str(value).encode(errors="backslashreplace").decode() for value in values)
+    return _Fields._make(map(str, values))
 
 
 def _figures(fields: _Fields) -> list[int]:
