@@ -6,7 +6,16 @@ from typing import Any, NamedTuple
 from sqlalchemy import ColumnElement, Double, Select, cast, func, select
 
 from accounting.selection import Selection
-from accounting.store.tables import all_runs, cpu_seconds, grid_records, messages, month, runs, task
+from accounting.store.tables import (
+    all_runs,
+    cpu_seconds,
+    grid_records,
+    messages,
+    month,
+    published,
+    runs,
+    task,
+)
 from gridhost.database import Database
 from gridmodel.site import Site
 
@@ -45,7 +54,7 @@ def jobs(store: Database, site: Site) -> Iterator[dict[str, Any]]:
         *(KEYS[key].label(key) for key in ("vo", "user", "account", "queue")),
         *grid_records.c["fqan", "grid_id"],
         Selection(site).kind.label("kind"),
-        messages.c.delivered.is_not(None).label("published"),
+        published.label("published"),
     ).select_from(all_runs.outerjoin(messages))
     return _rows(store, query.order_by(*runs.c["ended", "batch_id", "task", "lrms"]))
 

@@ -159,5 +159,7 @@ bad_lines = Table(
 
 all_runs = runs.outerjoin(grid_records)
 cpu_seconds = runs.c.own_cpu_seconds + runs.c.part_cpu_seconds
+# Over a join with `messages`. A run also has a message while that is refused.
+published = messages.c.delivered.is_not(None)
 task = func.nullif(runs.c.task, NO_TASK)
 month = func.strftime("%Y-%m", runs.c.ended, "unixepoch")

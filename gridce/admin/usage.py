@@ -7,7 +7,7 @@ from typing import Any
 from sqlalchemy import or_, select
 
 from accounting.store.database import open_store
-from accounting.store.tables import all_runs, cpu_seconds, grid_records, runs
+from accounting.store.tables import all_runs, cpu_seconds, grid_records, messages, published, runs
 from jobmanager.store.job import Job
 
 _RUNS = select(
@@ -19,8 +19,8 @@ _RUNS = select(
     cpu_seconds.label("cpu_seconds"),
     runs.c.processors,
     grid_records.c.vo,
-    runs.c.message.is_not(None).label("published"),
-).select_from(all_runs)
+    published.label("published"),
+).select_from(all_runs.outerjoin(messages))
 
 
 def usage_of(home: Path, job: Job) -> list[dict[str, Any]]:
