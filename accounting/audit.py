@@ -6,6 +6,7 @@ from typing import NamedTuple
 from sqlalchemy import Connection, select
 
 from accounting.apel.totals import SUMMARY_FORMATS
+from accounting.ceid import family
 from accounting.matching import RECORD_SLACK
 from accounting.months import first_and_last_second
 from accounting.selection import Hindrance, Selection
@@ -69,7 +70,8 @@ class Audit:
         yield from self._bad_lines()
 
     def _unaccounted(self, job: Accepted) -> Finding | None:
-        key = (job.batch_id, job.lrms, NO_TASK, job.task or NO_TASK, job.created - RECORD_SLACK)
+        since = job.created - RECORD_SLACK
+        key = (job.batch_id, family(job.lrms), NO_TASK, job.task or NO_TASK, since)
         its_runs = self._connection.exec_driver_sql(_RUNS_OF_JOB, key).all()
         if any(run.account == job.account and run.grid_record for run in its_runs):
             return None

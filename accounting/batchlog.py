@@ -5,6 +5,7 @@ from operator import attrgetter
 
 from sqlalchemy import Connection
 
+from accounting.ceid import family
 from accounting.join import join
 from accounting.logfile import Grouping
 from accounting.logformat import LogFormat
@@ -35,6 +36,8 @@ class BatchLog(LogFormat[BatchRecord]):
         grouping: Grouping = list,
     ) -> None:
         self.name = lrms
+        # Relatives read each other's logs, and a job must count once whichever reads it.
+        self._lrms = family(lrms)
         self.title = f"{title} accounting log"
         self._reader = reader
         self._grouping = grouping
@@ -43,7 +46,10 @@ class BatchLog(LogFormat[BatchRecord]):
         return self._grouping(lines)
 
     def read(self, entry: str, writer: str | None) -> BatchRecord | None:
-        record = self._reader(entry)
+        try:
+            record = self._reader(entry)
+        except OverflowError:
+            raise ValueError("a figure is out of range") from None
         if record is None:
             return None
         if writer and record.user != writer:
@@ -59,7 +65,7 @@ class BatchLog(LogFormat[BatchRecord]):
 
     def store(self, connection: Connection, records: Sequence[BatchRecord]) -> int:
         run_rows = [
-            (self.name, each.batch_id, NO_TASK if each.task is None else each.task, *each[2:-1])
+            (self._lrms, each.batch_id, NO_TASK if each.task is None else each.task, *each[2:-1])
             for each in records
             if each.part is None
         ]
@@ -72,6 +78,6 @@ class BatchLog(LogFormat[BatchRecord]):
 
     def _part_row(self, part: BatchRecord) -> Row:
         task = NO_TASK if part.task is None else part.task
-        identity = (part.batch_id, self.name, task, part.part, part.host or "")
+        identity = (part.batch_id, self._lrms, task, part.part, part.host or "")
         usage = (part.cpu_seconds, part.real_memory_kb, part.virtual_memory_kb)
         return (*identity, part.start, part.end, *usage)

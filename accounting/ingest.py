@@ -1,7 +1,6 @@
 """Reading what is new in a log. A block's records, joins and bookmark are one transaction."""
 
 import time
-import zlib
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
@@ -10,7 +9,15 @@ from typing import BinaryIO, Generic
 from sqlalchemy import ColumnElement, Connection, select
 
 from accounting.badlines import BadLine, entry_text, set_aside
-from accounting.logfile import Block, Bookmark, LogFile, files_in, open_log, rotated_copies
+from accounting.logfile import (
+    READ_ERRORS,
+    Block,
+    Bookmark,
+    LogFile,
+    files_in,
+    open_log,
+    rotated_copies,
+)
 from accounting.logformat import LogFormat, Record
 from accounting.store.database import insert_new
 from accounting.store.tables import bookmarks
@@ -18,7 +25,6 @@ from gridhost.database import Database
 from gridmodel.errors import BadInput, GridceError, Place
 from gridmodel.text import printable
 
-LIVE_SOURCE = "(the batch system)"
 # A batch system's database can lag behind its jobs, so each question overlaps the last.
 LIVE_OVERLAP = 86400
 
@@ -58,22 +64,26 @@ class Ingest(Generic[Record]):
         with self._noting_failure(_name(path)):
             before_rotation = self._bookmark(_name(path))
             files = files_in(path) if path.is_dir() else _with_copies(path, before_rotation)
+            earlier_failures = len(self.failures)
             for file in files:
+                copy_failed = len(self.failures) > earlier_failures
                 with self._noting_failure(_name(file)):
-                    self._read_file(file, before_rotation, self_reported)
+                    self._read_file(file, before_rotation, self_reported, copy_failed)
 
-    def ask(self, query: LiveQuery) -> None:
-        """Read what the batch system itself lists."""
-        last, asked = self._bookmark(LIVE_SOURCE), time.time_ns()
+    def ask(self, source: str, query: LiveQuery) -> None:
+        """Read what a batch system itself lists. Each source goes on from its own last answer."""
+        last, asked = self._bookmark(source), time.time_ns()
         since = last.modified_ns // 10**9 - LIVE_OVERLAP if last else None
-        with self._noting_failure(LIVE_SOURCE), query(since) as output:
+        with self._noting_failure(source), query(since) as output:
             for block in LogFile(output, asked).blocks(self._format.entries):
-                with self._storing(LIVE_SOURCE, block, None):
+                with self._storing(source, block, None):
                     pass
             with self._store.writing() as connection:
-                self._save_bookmark(connection, LIVE_SOURCE, Bookmark(modified_ns=asked))
+                self._save_bookmark(connection, source, Bookmark(modified_ns=asked))
 
-    def _read_file(self, path: Path, before_rotation: Bookmark | None, self_reported: bool) -> None:
+    def _read_file(
+        self, path: Path, before_rotation: Bookmark | None, self_reported: bool, copy_failed: bool
+    ) -> None:
         name = _name(path)
         if not path.is_file() or (self_reported and path.is_symlink()):
             raise BadInput("this is not a plain file", place=Place(name))
@@ -83,6 +93,9 @@ class Ingest(Generic[Record]):
             for bookmark in (known, before_rotation):
                 if bookmark and log.resume(bookmark):
                     break
+            if copy_failed and before_rotation:
+                # So that the next run finds the copy again.
+                log.bookmark = log.bookmark._replace(modified_ns=before_rotation.modified_ns)
             for block in log.blocks(self._format.entries):
                 with self._storing(name, block, writer) as connection:
                     self._save_bookmark(connection, name, block.after)
@@ -149,7 +162,7 @@ class Ingest(Generic[Record]):
             yield
         except BadInput as error:
             self.failures.append(error)
-        except (OSError, EOFError, zlib.error) as error:
+        except READ_ERRORS as error:
             cause = getattr(error, "strerror", None) or error
             self.failures.append(GridceError(f"cannot be read: {cause}", place=Place(name)))
 

@@ -1,20 +1,31 @@
 """A growing log, read in blocks of complete entries from where the last reading stopped."""
 
+import bz2
 import gzip
 import hashlib
+import lzma
 import os
 import pwd
 import re
+import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from itertools import accumulate
 from pathlib import Path
-from typing import BinaryIO, NamedTuple, cast
+from typing import Any, BinaryIO, NamedTuple
 
 # Also the longest entry that is read.
 BLOCK_BYTES = 2**20
 _FINGERPRINT_BYTES = 4096
-_ROTATED_SUFFIX = re.compile(r"[._-]\d[\dT._-]*(\.gz)?|\.gz")
+_OPENERS: dict[str, Callable[[Path, str], Any]] = {
+    ".gz": gzip.open,
+    ".bz2": bz2.open,
+    ".xz": lzma.open,
+}
+_COMPRESSED = "|".join(map(re.escape, _OPENERS))
+_ROTATED_SUFFIX = re.compile(rf"[._-]\d[\dT._-]*({_COMPRESSED})?|{_COMPRESSED}")
+
+READ_ERRORS = (OSError, EOFError, zlib.error, lzma.LZMAError)
 
 # Joins the lines of each entry, and leaves out those of a last one that is unfinished.
 Grouping = Callable[[list[bytes]], list[bytes]]
@@ -44,6 +55,8 @@ class LogFile:
         self._file = file
         self.bookmark = Bookmark(modified_ns=modified_ns)
         self.ends_mid_entry = False
+        # The text before the bookmark. A step back in a compressed file would start it afresh.
+        self._tail = b""
 
     def owner(self) -> str:
         uid = os.fstat(self._file.fileno()).st_uid
@@ -55,19 +68,25 @@ class LogFile:
 
     def resume(self, bookmark: Bookmark) -> bool:
         """Go on from a bookmark, if this file holds the text that was read up to it."""
-        if self._fingerprint(bookmark.bytes_read) != bookmark.fingerprint:
+        tail = self._text_before(bookmark.bytes_read)
+        if _fingerprint(tail) != bookmark.fingerprint:
             return False
+        self._tail = tail
         self.bookmark = bookmark._replace(modified_ns=self.bookmark.modified_ns)
         return True
 
     def blocks(self, group: Grouping) -> Iterator[Block]:
         self._file.seek(self.bookmark.bytes_read)
-        while text := self._file.read(BLOCK_BYTES):
+        rest = b""
+        while text := rest + self._file.read(BLOCK_BYTES - len(rest)):
             if entries := group(text.split(b"\n")[:-1]):
                 size = sum(map(len, entries)) + len(entries)
+                self._tail = (self._tail + text[:size])[-_FINGERPRINT_BYTES:]
+                rest = text[size:]
                 yield self._advance(entries, size, text.count(b"\n", 0, size))
             elif len(text) == BLOCK_BYTES and self._skip_rest_of_line():
                 size = self._file.tell() - self.bookmark.bytes_read
+                self._tail, rest = self._text_before(self._file.tell()), b""
                 yield self._advance([text], size, text.count(b"\n") + 1)
             else:
                 self.ends_mid_entry = True
@@ -81,22 +100,26 @@ class LogFile:
         before = self.bookmark
         offset = before.bytes_read + size
         self.bookmark = Bookmark(
-            offset, before.lines_read + lines, self._fingerprint(offset), before.modified_ns
+            offset, before.lines_read + lines, _fingerprint(self._tail), before.modified_ns
         )
         return Block(before.lines_read + 1, entries, self.bookmark)
 
-    def _fingerprint(self, offset: int) -> str:
+    def _text_before(self, offset: int) -> bytes:
         """Leaves the file at the offset."""
         start = max(0, offset - _FINGERPRINT_BYTES)
         self._file.seek(start)
-        return hashlib.sha256(self._file.read(offset - start)).hexdigest()
+        return self._file.read(offset - start)
+
+
+def _fingerprint(text: bytes) -> str:
+    return hashlib.sha256(text).hexdigest()
 
 
 @contextmanager
 def open_log(path: Path) -> Iterator[LogFile]:
     modified_ns = path.stat().st_mtime_ns
-    with gzip.open(path) if path.suffix == ".gz" else path.open("rb") as file:
-        yield LogFile(cast(BinaryIO, file), modified_ns)
+    with _OPENERS.get(path.suffix, open)(path, "rb") as file:
+        yield LogFile(file, modified_ns)
 
 
 def files_in(directory: Path) -> list[Path]:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from accounting.ceid import family, family_of
+from accounting.ceid import family_of
 
 # Some CEs stamp their records with local time, or with the job's end.
 RECORD_SLACK = 86400
@@ -105,7 +105,7 @@ def match_parts(runs: Sequence[Run], parts: Iterable[Part]) -> dict[int, PartUsa
 def _could_come_of(first: Run, ended: int, submission: Submission) -> bool:
     account = submission.account
     return (
-        family_of(submission.ce_id) in (family(first.lrms), None)
+        family_of(submission.ce_id) in (first.lrms, None)
         # A job can claim another's batch id. A number is a uid, which batch logs do not give.
         and (not account or account == first.account or account.isdecimal())
         # If the log has no submission time, the job may have waited for any length of time.

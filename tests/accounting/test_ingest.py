@@ -1,14 +1,21 @@
+import bz2
 import gzip
+import io
+import lzma
 import os
 
 import pytest
 from sqlalchemy import select
 
+from accounting.audit import Accepted
 from accounting.batchlog import BatchLog
-from accounting.logfile import BLOCK_BYTES
+from accounting.gridlog import GridLog
+from accounting.ingest import Ingest
+from accounting.logfile import BLOCK_BYTES, LogFile
 from accounting.store.tables import bad_lines
 from lrms.sge.accounting import read_record
-from tests.accounting.logs import append, grid_line, sge_line
+from lrms.slurm import accounting as slurm
+from tests.accounting.logs import SGE, T0, append, grid_line, sge_line
 
 
 def test_only_new_lines_are_parsed(books):
@@ -112,3 +119,67 @@ def test_crlf_bom_blank_lines_and_stray_bytes(books):
     assert books.column("name") == ["é", "\\xe9"]
     assert books.column("cpu_seconds") == [90, 2**32]
     assert books.warnings == []
+
+
+@pytest.mark.parametrize(("suffix", "module"), [("gz", gzip), ("bz2", bz2), ("xz", lzma)])
+def test_a_rotated_copy_that_cannot_be_read_is_tried_again(books, suffix, module):
+    books.add(sge_line(1))
+    rotated = books.batch_log.stat().st_mtime + 10
+    copy = books.batch_log.with_name(f"accounting.1.{suffix}")
+    books.batch_log.write_text(sge_line(3))
+    os.utime(books.batch_log, (rotated + 10, rotated + 10))
+    whole = module.compress((sge_line(1) + sge_line(2)).encode())
+    for content, failures in ((whole[:30], 1), (b"damaged" * 9, 1), (whole, 0)):
+        copy.write_bytes(content)
+        os.utime(copy, (rotated, rotated))
+        assert len(books.read().failures) == failures
+    assert books.column("batch_id") == ["1", "2", "3"]
+
+
+def test_a_compressed_log_is_unpacked_once_and_resumed():
+    class Counting(io.BytesIO):
+        total = 0
+
+        def read(self, size):
+            self.total += len(text := super().read(size))
+            return text
+
+    lines = [b"%099d" % number for number in range(50_000)]
+    text = b"\n".join([*lines, b""])
+    packed = Counting(gzip.compress(text, 1))
+    blocks = list(LogFile(gzip.GzipFile(fileobj=packed), 0).blocks(list))
+    assert [line for block in blocks for line in block.entries] == lines
+    assert packed.total == len(packed.getvalue())
+    again = LogFile(io.BytesIO(text), 0)
+    assert again.resume(blocks[1].after)
+    assert list(again.blocks(list)) == blocks[2:]
+
+
+def test_each_batch_system_is_asked_from_its_own_last_answer(books):
+    asked = []
+
+    def query(since):
+        asked.append(since is not None)
+        return io.BytesIO()
+
+    for source in ("north", "south", "north"):
+        Ingest(books.store, SGE, books.warnings.append).ask(source, query)
+    assert asked == [False, False, True]
+
+
+def test_a_log_read_as_pbs_and_as_torque_counts_once(books):
+    append(books.grid_log, grid_line(1, lrms="torque"))
+    append(books.batch_log, sge_line(1))
+    books.read(books.grid_log, GridLog(books.site))
+    for lrms in ("torque", "pbs"):
+        books.read(log_format=BatchLog(lrms, "", read_record))
+    assert books.column("vo") == ["atlas"]
+    books.publish()
+    assert books.audit(Accepted(1, T0, "torque", "atl01", "1", None, "")) == []
+
+
+def test_a_figure_that_overflows_is_a_bad_line():
+    times = f"2025-05-06T08:00:00|2025-05-06T09:00:00|00:00:{'9' * 400}"
+    line = f"1|job|ann|ops|{times}|1|q|1|1|wn1|||COMPLETED"
+    with pytest.raises(ValueError, match="out of range"):
+        BatchLog("slurm", "", slurm.read_record).read(line, None)

@@ -52,5 +52,5 @@ def test_a_live_source_is_asked_again_from_before_the_last_question(books, monke
         return BytesIO("".join(map(sge_line, range(len(asked)))).encode())
 
     for _ in range(2):
-        Ingest(books.store, SGE, books.warnings.append).ask(query)
+        Ingest(books.store, SGE, books.warnings.append).ask("cluster", query)
     assert (asked, books.column("batch_id")) == ([None, 10**9 - LIVE_OVERLAP], ["0", "1"])

@@ -11,7 +11,7 @@ import click
 from accounting import badlines, reports
 from accounting.batchlog import BatchLog
 from accounting.gridlog import GridLog
-from accounting.ingest import LIVE_SOURCE, Ingest
+from accounting.ingest import Ingest
 from gridce.cli.account.output import count, list_options, print_list, show_progress
 from gridce.cli.account.store import store_of
 from gridce.cli.main import complain
@@ -136,8 +136,9 @@ def _read_batch_log(
     log_format = _batch_format(backend, zone)
     reading = Ingest(store, log_format, complain, show_progress)
     if live or (not named and backend.prefers_live_accounting()):
-        reading.ask(backend.live_accounting)
-        return _report(reading, log_format.title, None)
+        source = f"(back end {name})"
+        reading.ask(source, backend.live_accounting)
+        return _report(reading, log_format.title, source)
     path = named or installation.batch_log(name)
     # A copy elsewhere has lost its owners.
     self_reported = backend.logs_are_self_reported and path.resolve().is_relative_to(
@@ -147,11 +148,11 @@ def _read_batch_log(
     return _report(reading, log_format.title, path)
 
 
-def _report(reading: Ingest[Any], title: str, path: Path | None) -> list[GridceError]:
+def _report(reading: Ingest[Any], title: str, source: Path | str) -> list[GridceError]:
     news = [count(reading.new_records, "new record")]
     if reading.new_bad_lines:
         news.append(f"{count(reading.new_bad_lines, 'bad line')} set aside")
-    if path and not reading.failures and not path.exists():
+    if isinstance(source, Path) and not reading.failures and not source.exists():
         news.append("it does not exist yet")
-    click.echo(printable(f"{title} {path or LIVE_SOURCE}: {'; '.join(news)}"))
+    click.echo(printable(f"{title} {source}: {'; '.join(news)}"))
     return reading.failures
