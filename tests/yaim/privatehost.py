@@ -17,6 +17,7 @@ from gridce.testgrid.vo import VomsServer
 from gridhost.gridmapdir import take_lease
 from tests.live.globus import Clients
 from tests.live.harness import public_directory
+from tests.live.sge import BINARIES
 from tests.live.voms import voms_proxy_fake
 from tests.waiting import eventually
 from tests.yaim.site import Site
@@ -37,7 +38,9 @@ def run(*argv, **options):
 
 
 def qconf(*arguments):
-    return run("sh", "-c", '. /etc/profile.d/gridce-sge.sh; qconf "$@"', "sh", *arguments)
+    return run(
+        "sh", "-c", '. /etc/profile.d/gridce-sge.sh; "$@"', "sh", BINARIES / "qconf", *arguments
+    )
 
 
 class Grid:
@@ -59,9 +62,12 @@ class Grid:
         (SECURITY / "certificates").mkdir(parents=True)
         for name, content in ca.trust_files("/O=Example/*").items():
             (SECURITY / "certificates" / name).write_bytes(content)
-        (SECURITY / "hostcert.pem").write_bytes(host.certificate_pem())
-        (SECURITY / "hostkey.pem").write_bytes(host.key_pem())
-        (SECURITY / "hostkey.pem").chmod(0o600)
+        # In their usual place, root's Globus clients would prefer them to a proxy.
+        certificate, key = SECURITY / "ce-cert.pem", SECURITY / "ce-key.pem"
+        certificate.write_bytes(host.certificate_pem())
+        key.write_bytes(host.key_pem())
+        key.chmod(0o600)
+        self.site.set(X509_HOST_CERT=certificate, X509_HOST_KEY=key)
 
     def configure(self, system):
         return self.site.yaim("-c", "-n", f"CE_{system}", "-n", f"WN_{system}").stdout
