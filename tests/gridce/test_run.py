@@ -62,7 +62,7 @@ def test_a_missing_program_is_named(ce):
         ("(queue=nosuch)", "nosuch"),
         ("(count=5000)", "slots"),
         ("(count=0)", "<stdin>:1:"),
-        ("(file_stage_in=(https://example.org/a a))", "files to stage in"),
+        ("(file_stage_in=(gopher://localhost/a a))", "gopher"),
     ],
 )
 def test_bad_input_gets_one_message_and_starts_nothing(ce, extra, words):
