@@ -27,8 +27,8 @@ class Benchmarks:
         self._settings = settings
         self._from_bdii = _bdii_history(connection) if settings.bdii else {}
         self._fitting = lru_cache(2**14)(self._rules_for)
-        # How many jobs had none.
-        self.missing = 0
+        # Whether a job had none.
+        self.missing = False
 
     def of(self, job: Job) -> Benchmark:
         if self._settings.benchmarks:
@@ -39,7 +39,7 @@ class Benchmarks:
             if since <= job.ended:
                 return benchmark
         if not self._settings.benchmark:
-            self.missing += 1
+            self.missing = True
         return self._settings.benchmark or UNSCALED
 
     def _rules_for(

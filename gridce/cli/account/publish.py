@@ -112,8 +112,8 @@ def _report(publication: Publication, destination: str) -> None:
             f"job {job} used 2^31 seconds or more, which APEL 2.5 stores only in summaries; "
             "it has a message of its own, which the server may drop"
         )
-    if missing := publication.benchmarks.missing:
+    if publication.benchmarks.missing:
         complain(
-            f"no benchmark is configured for {count(missing, 'job')}, so {UNSCALED.type} "
+            f"no benchmark is configured for some jobs, so {UNSCALED.type} "
             f"{UNSCALED.value:g} per core is claimed; set accounting.benchmark and use --republish"
         )
