@@ -1,7 +1,7 @@
 """The engine's front desk: all that a door can ask for a caller, with every access check."""
 
 import asyncio
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -71,10 +71,12 @@ class Desk(Aftercare):
         patient: bool = True,
         proxy: bytes | None = None,
         commit_within: float | None = None,
+        along_with: Callable[[Connection], None] | None = None,
     ) -> Job:
         """Take responsibility for a job, which is on disk when this returns.
 
         For an array, the result is its first task, and the others have the ids that follow.
+        `along_with` writes a door's own rows, in the same transaction.
         """
         if key and (earlier := await self.store.read(admission.earlier, caller.owner, key)):
             return earlier  # whatever the site's rules have become since
@@ -88,7 +90,14 @@ class Desk(Aftercare):
             settings = self.site.backends[backend]
             if settings.ssh or not settings.shared_home:
                 await asyncio.to_thread(uploads.list_for_workers)
-        result = await self.store.write(admission.admit, self.site, job, spec, key, proxy)
+
+        def admit(connection: Connection) -> Job | GridceError:
+            result = admission.admit(connection, self.site, job, spec, key, proxy)
+            if along_with and isinstance(result, Job):
+                along_with(connection)
+            return result
+
+        result = await self.store.write(admit)
         if isinstance(result, GridceError):
             raise result
         self.engine.crews[backend].attend_to(result)

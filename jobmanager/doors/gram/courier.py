@@ -77,15 +77,20 @@ class Courier:
     def post(self, due: Iterable[Due]) -> None:
         """For subscriptions whose client has just been heard from."""
         for each in due:
-            self._queue(each).reachable_again.set()
+            self._queue(each)
+            self.heard_from(each.owner, each.url)
 
-    def _queue(self, due: Due) -> _Round:
+    def heard_from(self, owner: str, url: str) -> None:
+        """A listener that was given a pause is worth another try now."""
+        if round := self._rounds.get((owner, url)):
+            round.reachable_again.set()
+
+    def _queue(self, due: Due) -> None:
         key = due.owner, due.url
         if key not in self._rounds:
             self._rounds[key] = _Round(*key)
             self._start(self._make(self._rounds[key]))
         self._rounds[key].waiting[due.id] = None
-        return self._rounds[key]
 
     def _look_again(self, due: Due) -> None:
         async def later() -> None:

@@ -44,6 +44,7 @@ class Handover:
     def _vouched_for(self, pem: bytes, uid: int | None) -> tuple[Caller, Proxy]:
         """A delegated proxy is limited, so it may submit only from where the gatekeeper put it."""
         proxy = Proxy.from_pem(pem)
+        proxy.check_key()  # first, since mapping can lease a pool account
         caller = self.authority.from_chain(proxy.chain)
         if caller.account is None or pwd.getpwnam(caller.account).pw_uid != uid:
             raise NotAllowed(
@@ -51,5 +52,4 @@ class Handover:
                 remedy="the site's admins must give both the same map files",
                 detail=f"user id {uid} and {caller.account}",
             )
-        proxy.check_key()
         return replace(caller, rights=caller.rights | {Right.CREATE}), proxy

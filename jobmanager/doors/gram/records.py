@@ -101,11 +101,10 @@ def unfinished_on(connection: Connection, backend: str) -> int:
     return connection.scalar(query) or 0
 
 
-def add_job(connection: Connection, job: GramJob, wanted: Subscription | None) -> list[Due]:
+def add_job(connection: Connection, job: GramJob, wanted: Subscription | None) -> None:
     connection.execute(insert(gram_jobs), job._asdict())
     if wanted:
         connection.execute(insert(callbacks), {"job_id": job.job_id, **wanted._asdict()})
-    return _due_for(connection, job.job_id)
 
 
 def find_job(connection: Connection, contact: Contact) -> GramJob | None:

@@ -6,6 +6,7 @@ import re
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
+from functools import partial
 from typing import NamedTuple
 
 from gridmodel.caller import Caller, Right
@@ -82,6 +83,7 @@ class Submissions:
         if work and not request.dry_run:
             return 0, self.errands.start(client.owner, work, client.subscription)
         request = request._replace(spec=for_engine(request.spec, service, variables))
+        job = GramJob(*contact, bool(request.two_phase_seconds), request.substitutions)
         async with self._room_on(service.backend):
             if request.dry_run:
                 await self.desk.check(client.caller, request.spec, service.backend)
@@ -93,9 +95,10 @@ class Submissions:
                 backend=service.backend,
                 proxy=client.proxy.pem,
                 commit_within=request.two_phase_seconds,
+                along_with=partial(records.add_job, job=job, wanted=client.subscription),
             )
-        job = GramJob(*contact, bool(request.two_phase_seconds), request.substitutions)
-        self.courier.post(await self.desk.store.write(records.add_job, job, client.subscription))
+        if client.subscription:
+            self.courier.heard_from(client.caller.owner, client.subscription.url)
         return _acceptance(job)
 
     def _read(

@@ -45,6 +45,18 @@ async def test_a_job_without_a_commit_fails_and_fetches_nothing(engine):
         await Desk(engine).commit(ANN, job.id)
 
 
+async def test_a_job_is_not_stored_without_its_door_s_rows(engine):
+    def fail(_connection):
+        raise Conflict("no room")
+
+    desk = Desk(engine)
+    job_id = await desk.allot_id()
+    with pytest.raises(Conflict):
+        await desk.submit(ANN, shell_job(""), job_id=job_id, along_with=fail)
+    with pytest.raises(NoSuchJob):
+        await desk.job(ANN, job_id)
+
+
 async def test_moved_urls_outlast_an_alteration_that_is_taken_back(engine):
     def move(spec):
         return spec.model_copy(update={"stdin": "https://new/in"})
