@@ -1,13 +1,19 @@
 """The product as it is installed, away from this checkout."""
 
+import pkgutil
 import shutil
 import subprocess
 import sys
 import zipfile
 from configparser import ConfigParser
+from importlib import import_module
 from pathlib import Path
 
+import click
 import pytest
+
+from gridce import cli
+from gridce.cli.main import COMMANDS, main
 
 CHECKOUT = Path(__file__).parents[1]
 HEAVY = {"aiohttp", "alembic", "cryptography", "jinja2", "lxml", "pydantic", "sqlalchemy", "yaml"}
@@ -74,3 +80,15 @@ def test_help_loads_no_heavy_library():
     assert "account" in done.stdout
     assert "click" in loaded
     assert not loaded & HEAVY
+
+
+def test_every_command_module_is_on_the_command_line():
+    modules = {module.name for module in pkgutil.iter_modules(cli.__path__)}
+    with_commands = {
+        name
+        for name in modules
+        if isinstance(getattr(import_module(f"gridce.cli.{name}"), name, None), click.Command)
+    }
+
+    assert with_commands - {"main"} <= set(COMMANDS)
+    assert all(main.get_command(None, name) for name in COMMANDS)

@@ -46,6 +46,7 @@ SECTIONS = {
         "undrain": ("drain", "Take jobs again."),
         "ban": ("ban", "Turn a person away."),
         "unban": ("ban", "Lift a ban."),
+        "leases": ("leases", "List the leases of pool accounts, and expire the idle ones."),
         "info": ("info", "Publish the state of the queues."),
         "account": ("account", "Join batch logs with grid records, report, and publish to APEL."),
     },

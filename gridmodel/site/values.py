@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints
+from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer, StringConstraints
 
 _SECONDS_IN = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400}
 
@@ -22,10 +22,10 @@ def _seconds(value: object) -> object:
 def _bytes(value: object) -> object:
     if not isinstance(value, str):
         return value
-    match = re.fullmatch(r"(\d+(?:\.\d+)?) ?([kmgt])(?:i?b)?", value.strip().lower())
+    match = re.fullmatch(r"(\d+(?:\.\d+)?) ?(?:([kmgt])(?:i?b)?|b)", value.strip().lower())
     if not match:
         raise ValueError("expected a size such as 512M or 2G")
-    return math.ceil(float(match[1]) * 1024 ** (1 + "kmgt".index(match[2])))
+    return math.ceil(float(match[1]) * 1024 ** "bkmgt".index(match[2] or "b"))
 
 
 def _absolute(path: Path) -> Path:
@@ -35,7 +35,10 @@ def _absolute(path: Path) -> Path:
 
 
 Duration = Annotated[float, BeforeValidator(_seconds), Field(gt=0)]
-Size = Annotated[int, BeforeValidator(_bytes), Field(gt=0)]
+# A bare number could be meant as megabytes, so even bytes are written with their unit.
+Size = Annotated[
+    int, BeforeValidator(_bytes), Field(gt=0), PlainSerializer(lambda size: f"{size}B", str, "json")
+]
 Port = Annotated[int, Field(ge=1, le=65535)]
 AbsolutePath = Annotated[Path, AfterValidator(_absolute)]
 Name = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_][A-Za-z0-9_.-]*$")]

@@ -22,3 +22,12 @@ def test_the_reference_is_not_stale():
 
 def test_every_setting_has_a_meaning():
     assert undescribed() == [], "describe these in docs/settings.yaml"
+
+
+def test_what_is_shown_can_be_loaded_again(gridce):
+    gridce.configure(queues={"long": {"max_memory": "2G", "max_wall_time": "2d"}})
+    shown = gridce.json("config", "show")
+
+    (gridce.home / "gridce.yaml").write_text(gridce("config", "show").stdout)
+
+    assert gridce.json("config", "show") == shown
