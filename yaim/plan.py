@@ -47,7 +47,9 @@ class Plan:
         self._wished: set[str] = set()
         self._to_create: dict[str, str] = {}
         self._to_forget: list[str] = []
-        for step in steps:
+        # The grid environment has what all of the site's functions set, even those that -r omits.
+        others = steps_of(site) if "config_grid_env" in steps else []
+        for step in dict.fromkeys([*others, *steps]):
             if isinstance(step, SiteFunction):
                 step.check(site)
         for step in steps:

@@ -3,19 +3,18 @@
 import os
 import sys
 import time
-from contextlib import closing
 from urllib.parse import unquote
 
 import click
 from sqlalchemy import select
 
+from gridce.admin.home import as_owner_of, read_store
 from gridce.cli.listing import print_json_array, print_table
 from gridce.cli.main import complain
 from gridce.cli.options import json_option, pass_installation
 from gridce.installation import Installation
-from gridhost.database import Database
 from gridmodel.errors import BadInput, GridceError
-from jobmanager.store.tables import SCHEMA, jobs
+from jobmanager.store.tables import jobs
 from yaim.leases import expire as expire_lease
 from yaim.leases import leases_in
 
@@ -73,8 +72,9 @@ def expire(installation: Installation, idle_days: int, dry_run: bool) -> None:
 
 def _accounts_with_jobs(installation: Installation) -> set[str]:
     """A finished job counts until its files are gone, since the next holder could read them."""
-    with closing(Database(installation.home / "jobs.db", SCHEMA)) as store, store.reading() as view:
-        accounts = set(view.scalars(select(jobs.c.account).where(~jobs.c.purged).distinct()))
+    query = select(jobs.c.account).where(~jobs.c.purged).distinct()
+    with as_owner_of(installation.home):
+        accounts = set(read_store(installation.home, lambda view: list(view.scalars(query))))
     for name in installation.site.backends:
         with installation.backend(name).snapshot() as snapshot:
             accounts.update(job.owner for job in snapshot.jobs)

@@ -281,6 +281,39 @@ def test_listing_explaining_and_running_one_function(site):
     assert "SGE_ROOT: /var/lib/gridengine" in site.read(YAML)
 
 
+def test_running_one_function_keeps_what_the_sites_own_put_in_the_environment(site):
+    site.add("node-info.d/wn", 'WN_FUNCTIONS="$WN_FUNCTIONS config_own"')
+    site.add("functions/config_own", "config_own() { :; }")
+    site.add("functions/config_own", "config_own_setenv() { yaimgridenv_set OWN 'a $b'; }")
+    site.yaim("-c", "-n", "WN")
+
+    site.yaim("-r", "-f", "config_grid_env")
+
+    assert "export OWN='a $b'\n" in site.read("etc/profile.d/grid-env.sh")
+
+
+def test_skipping_the_gridmapdir_neither_empties_nor_fills_it(site):
+    pool = configured(site, "CE_sge").root / "etc/grid-security/gridmapdir"
+    before = tree(pool)
+    add_vo(site)
+    site.set(CONFIG_GRIDMAPDIR="no")
+
+    configured(site, "CE_sge")
+
+    assert tree(pool) == before
+
+
+def test_a_dry_run_of_lease_expiry_creates_no_store(gridce, tmp_path):
+    pool = tmp_path / "gridmapdir"
+    pool.mkdir()
+    (pool / "geo01").touch()
+    os.utime(pool / take_lease(pool, "geo", "%2fann"), (0, 0))
+    gridce.configure(identity={"gridmapdir": str(pool)})
+
+    assert gridce("leases", "expire", "--dry-run").stdout == "would free geo01\n"
+    assert not (gridce.home / "jobs.db").exists()
+
+
 def test_a_link_cannot_lead_out_of_the_root(site, tmp_path):
     (tmp_path / "outside").mkdir()
     site.root.mkdir()

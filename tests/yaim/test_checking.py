@@ -41,6 +41,11 @@ def problems_of(site, *node_types):
         (INFO, "VO_OPS_TOKEN_ISSUERS=http://a", "VO_OPS_TOKEN_ISSUERS: expected a URL"),
         (INFO, "APEL_ENDPOINT=broker", "APEL_ENDPOINT: expected ams://"),
         (INFO, "GRIDCE_DATABASE_URL=postgresql://db", "only in SQLite"),
+        (INFO, "GRIDCE_BIN_DIR='/my bin'", ":82: GRIDCE_BIN_DIR: '/my bin' cannot be written"),
+        (INFO, "X509_CERT_DIR=/a%b", ":82: X509_CERT_DIR: '/a%b' cannot be written"),
+        (INFO, "GRIDCE_USER=root", ":82: GRIDCE_USER: the service must not be root"),
+        (INFO, "GROUPMAPFILE=$GRIDMAPFILE", "GROUPMAPFILE: /etc/grid-security/grid-mapfile is an"),
+        (INFO, "GRIDMAPFILE=/voms-grid-mapfile", "GRIDMAPFILE: /voms-grid-mapfile is another"),
         (INFO, "if then", "site-info.def:82: bash syntax error"),
         (INFO, "A='open", "site-info.def:82: bash syntax error: a quote"),
         (INFO, "A = b", "site-info.def:82: bash takes a word here for a command"),
@@ -63,6 +68,13 @@ def test_a_mistake_is_named_with_its_place(site, file, line, message):
     site.add(file, line)
 
     assert message in "\n".join(problems_of(site))
+
+
+def test_a_directory_is_no_map_file(site):
+    site.root.mkdir()
+    site.set(GRIDMAPFILE="/")
+
+    assert "GRIDMAPFILE: / is a directory" in problems_of(site)[0]
 
 
 def test_an_account_of_the_host_is_never_taken_over(site):

@@ -49,6 +49,8 @@ def config_service_account(site: SiteInfo, host: Host) -> Iterator[Wish]:
     name, users, groups = service_account(site), known_users(host), known_groups(host)
     if any(user.login == name for user in site.users):
         site.variables.fault("GRIDCE_USER", f"{name} is in users.conf", "name another account")
+    elif name == "root" or (name in users and users[name][0] == 0):
+        site.variables.fault("GRIDCE_USER", "the service must not be root", "name another account")
     # It stays root's until the service's first start, which hands it over with all that is in it.
     yield Directory(HOME)
     if name not in users:

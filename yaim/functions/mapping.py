@@ -8,7 +8,7 @@ from gridmodel.fqan import FQAN
 from yaim.functions.places import fqan_mapfile
 from yaim.host import Host
 from yaim.reading.siteinfo import SiteInfo
-from yaim.wishes import Directory, EmptyFile, File, Wish, our_lines
+from yaim.wishes import Directory, Edit, EmptyFile, File, Wish, our_lines
 
 _VOMSES = Path("/etc/vomses")
 
@@ -16,10 +16,14 @@ _VOMSES = Path("/etc/vomses")
 def config_gridmapdir(site: SiteInfo, host: Host) -> Iterator[Wish]:
     """Offer the pool accounts for lease."""
     directory = site.variables.required_path("GRIDMAPDIR")
+    pools = (pool for pool in site.pools.by_flag.values() if pool.is_leased)
+    entries = (EmptyFile(directory / user.login) for pool in pools for user in pool.users)
     if site.variables.flag("CONFIG_GRIDMAPDIR", True):
         yield Directory(directory)
-        for pool in site.pools.by_flag.values():
-            yield from (EmptyFile(directory / user.login) for user in pool.users if pool.is_leased)
+        yield from entries
+    else:
+        # Unless they are wished for, those that an earlier run made are removed.
+        yield from (entry for entry in entries if host.exists(entry.path))
 
 
 def config_vomsmap(site: SiteInfo, host: Host) -> Iterator[Wish]:
@@ -30,9 +34,20 @@ def config_vomsmap(site: SiteInfo, host: Host) -> Iterator[Wish]:
         (role.fqan, role.group.name if role.group else pool.primary_groups[0])
         for role, pool in mappings
     )
+    wishes: dict[str, File | Edit] = {
+        "GRIDMAPFILE": our_lines(site.variables.required_path("GRIDMAPFILE"), accounts),
+        "GROUPMAPFILE": File(site.variables.required_path("GROUPMAPFILE"), groups),
+    }
     yield File(fqan_mapfile(site), accounts)
-    yield File(site.variables.required_path("GROUPMAPFILE"), groups)
-    yield our_lines(site.variables.required_path("GRIDMAPFILE"), accounts)
+    taken = {fqan_mapfile(site)}
+    for variable, wish in wishes.items():
+        if wish.path in taken:
+            site.variables.fault(variable, f"{wish.path} is another map file", "name its own")
+        elif host.path(wish.path).is_dir():
+            site.variables.fault(variable, f"{wish.path} is a directory", "name a file")
+        else:
+            yield wish
+        taken.add(wish.path)
 
 
 def config_vomsdir(site: SiteInfo, host: Host) -> Iterator[Wish]:

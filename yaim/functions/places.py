@@ -3,6 +3,8 @@
 import sysconfig
 from pathlib import Path
 
+from gridmodel.errors import BadConfiguration
+from templates.sitefiles import plain
 from yaim.reading.siteinfo import SiteInfo
 
 CONFIG = Path("/etc/gridce/gridce.yaml")
@@ -12,7 +14,18 @@ SERVICE_ACCOUNT = "gridce"
 
 
 def program(site: SiteInfo, name: str = "gridce") -> Path:
-    return (site.variables.path("GRIDCE_BIN_DIR") or Path(sysconfig.get_path("scripts"))) / name
+    directory = site.variables.path("GRIDCE_BIN_DIR") or Path(sysconfig.get_path("scripts"))
+    return plain_path(site, "GRIDCE_BIN_DIR", directory) / name
+
+
+def plain_path(site: SiteInfo, variable: str, path: Path) -> Path:
+    """A variable's path, which is to stand unquoted in a schedule or a unit."""
+    try:
+        plain(path)
+    except BadConfiguration as error:
+        site.variables.fault(variable, error.problem, error.remedy)
+        return Path("/", variable)
+    return path
 
 
 def service_account(site: SiteInfo) -> str:
@@ -20,4 +33,4 @@ def service_account(site: SiteInfo) -> str:
 
 
 def fqan_mapfile(site: SiteInfo) -> Path:
-    return site.variables.required_path("GRIDMAPFILE").with_name("voms-grid-mapfile")
+    return site.variables.required_path("GRIDMAPFILE").parent / "voms-grid-mapfile"

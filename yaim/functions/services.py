@@ -7,7 +7,7 @@ from pathlib import Path
 from templates.sitefiles import render_file
 from yaim.accountfiles import known_users
 from yaim.functions.batch import batch_system
-from yaim.functions.places import CONFIG, HOME, LOGS, program
+from yaim.functions.places import CONFIG, HOME, LOGS, plain_path, program
 from yaim.functions.systemd import enabled_unit
 from yaim.host import Host
 from yaim.reading.siteinfo import SiteInfo
@@ -55,7 +55,7 @@ def config_crl(site: SiteInfo, host: Host) -> Iterator[Wish]:
     """Schedule fetch-crl."""
     if not site.variables.flag("CONFIG_CRL", True):
         return
-    directory = site.variables.required_path("X509_CERT_DIR")
+    directory = plain_path(site, "X509_CERT_DIR", site.variables.required_path("X509_CERT_DIR"))
     command = [_FETCH_CRL, "--infodir", directory, "--output", directory]
     yield from _schedule(site, host, "fetch-crl", 6, command)
     if host.is_real and not host.exists(_FETCH_CRL):
