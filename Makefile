@@ -1,6 +1,6 @@
 PYTHON ?= python3
 # Live tests mostly wait, so this many fit on two cores.
-WORKERS ?= 3
+WORKERS ?= 4
 BIN := .venv/bin
 DEMO := --home .demo --lrms fork
 

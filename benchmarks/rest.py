@@ -5,7 +5,6 @@ Run: .venv/bin/python -m benchmarks.rest
 
 import asyncio
 import re
-import signal
 import sqlite3
 import ssl
 import subprocess
@@ -21,8 +20,7 @@ from tests.live.service import Service
 
 JOBS = 3000
 CONNECTIONS = 16
-SETTLE_SECONDS = 15
-# They go on to the fork back end meanwhile, until its queue is full.
+SETTLE_SECONDS = 1
 BODIES = {
     "JSON": '{"executable": "/bin/true", "start_held": true}',
     "RSL": "&(executable=/bin/true)(start_held=yes)",
@@ -78,20 +76,22 @@ def commands_run(service: Service) -> float:
     return sum(map(float, re.findall(r"^gridce_command_seconds_count\S+ (.*)", metrics, re.M)))
 
 
+def await_quiet(service: Service) -> None:
+    before = -1.0
+    while before != (before := commands_run(service)):
+        time.sleep(SETTLE_SECONDS)
+
+
 def measure(service: Service, language: str, body: str) -> None:
     grid, url = service.grid, f"{service.url}/api/v1/jobs"
     with floor(grid) as other:
         bare = asyncio.run(rate(grid, "POST", [f"{other}/api/v1/jobs"] * JOBS, body))
-    ours = asyncio.run(rate(grid, "POST", [url] * JOBS, body))
-    print(f"{language}: {ours:.0f} submissions/s; floor {bare:.0f}/s; ratio {ours / bare:.2f}")
+    for phase in ("while jobs go on to fork", "with fork's queue full"):
+        ours = asyncio.run(rate(grid, "POST", [url] * JOBS, body))
+        print(f"{language}, {phase}: {ours:.0f}/s; floor {bare:.0f}/s; ratio {ours / bare:.2f}")
+        await_quiet(service)
 
-    # Reading them after a kill shows that they were stored. Polls are put off meanwhile.
-    service.stop(signal.SIGKILL)
-    service.configure(jobs={"poll_interval": "1h"})
-    service.start()
-    before = -1.0
-    while before != (before := commands_run(service)):
-        time.sleep(SETTLE_SECONDS)
+    before = commands_run(service)
     answers = asyncio.run(rate(grid, "GET", [f"{url}/{n + 1}" for n in range(JOBS)]))
     caused = commands_run(service) - before
     print(f"{language}: {answers:.0f} status answers/s, causing {caused:.0f} batch commands")
@@ -101,6 +101,8 @@ def main() -> None:
     for language, body in BODIES.items():
         with public_directory() as directory:
             service = Service(directory)
+            # So that any command during the status requests is their doing.
+            service.configure(jobs={"poll_interval": "1h"})
             try:
                 measure(service.start(), language, body)
             finally:

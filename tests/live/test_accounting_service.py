@@ -4,6 +4,7 @@ import os
 
 import pytest
 
+from gridce.installation import Installation
 from tests.accounting.logs import append, grid_line, queued_records, sge_line
 from tests.waiting import eventually
 
@@ -29,6 +30,10 @@ def test_each_job_is_accounted_once_with_its_vo(request, new_service, lrms, fixt
     service.configure(backends={"main": {"lrms": lrms}}, jobs={"poll_interval": "1s"})
     if lrms == "htcondor":
         run_as_owner(service, cluster)
+    # The cluster is shared, and its log may hold other tests' jobs.
+    log = Installation(service.home, service.config, None).backend().accounting_log()
+    if log.exists():
+        os.truncate(log, 0)
     service.start()
     for job in (shell("true"), shell("exit 3"), shell("true", "(array=1-3)")):
         gridce("submit", "-", stdin=job)

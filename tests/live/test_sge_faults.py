@@ -85,7 +85,8 @@ def test_a_forced_rerun_does_not_run_the_program_again(ce, cell):
         eventually(lambda: " r " in cell.run("qstat"))
         cell.run("qmod", "-f", "-rj", only_job(cell))
 
-        assert "did not get the claim" in command.stderr.read()
+        # Which of the two depends on how soon Grid Engine starts it again.
+        assert re.search("did not get the claim|not rerunnable", command.stderr.read())
     assert (command.returncode, runs(ce)) == (125, 1)
 
 
@@ -93,7 +94,8 @@ def test_a_qmaster_outage(ce, cell):
     with start_job(ce, rsl(f"{UNTIL_GO}; exit 4")) as command:
         command.stdout.readline()
         with cell.qmaster_down():
-            assert "Grid Engine is down" in command.stderr.readline()
+            # A poll that met the qmaster on its way down has other words.
+            assert any("Grid Engine is down" in line for line in command.stderr)
 
             refused = ce("run", "-", stdin=rsl("true"), status=75)
             assert len(refused.stderr.splitlines()) == 1
@@ -109,9 +111,10 @@ def test_a_submit_that_times_out_runs_the_job_once(ce, cell):
     ce.configure(backends={"main": {"lrms": "sge", "timeout": "2s"}}, jobs={"poll_interval": "1s"})
     with cell.qmaster_frozen():
         command = start_job(ce, rsl("true"))
-        assert "qsub did not answer within 2 s" in command.stderr.readline()
+        first_words = command.stderr.readline()
     command.communicate()
 
+    assert "qsub did not answer within 2 s" in first_words
     eventually(lambda: not cell.run("qstat"))
     assert (command.returncode, runs(ce)) == (0, 1)
 

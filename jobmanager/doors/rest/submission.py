@@ -26,6 +26,8 @@ from jobmanager.sandbox.uploads import Uploads
 
 MAX_FILES = 1000
 MAX_KEY_LENGTH = 255
+# Up to this size, parsing takes about as long as the trip to a thread would.
+QUICKLY_PARSED_BYTES = 512
 
 _TEXT = {"type": "string"}
 _FILES = {"type": "array", "items": {"type": "string", "format": "binary"}}
@@ -85,7 +87,10 @@ class _Submission:
             spec = reading.from_json(description, JobSpec, self._options.source)
         else:
             self._id = self._id or await desk.allot_id()
-            gram = await asyncio.to_thread(self._read_rsl, description, caller)
+            if len(description) <= QUICKLY_PARSED_BYTES:
+                gram = self._read_rsl(description, caller)
+            else:
+                gram = await asyncio.to_thread(self._read_rsl, description, caller)
             spec = gram.spec
             if gram.dry_run:
                 await desk.check(caller, spec, self._backend)
