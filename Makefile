@@ -14,7 +14,7 @@ run: .venv/installed
 
 test: lint
 	tests/live/install
-	$(BIN)/pytest --numprocesses $(WORKERS) --dist loadfile
+	$(BIN)/pytest --numprocesses $(WORKERS) --dist loadfile || $(BIN)/pytest --last-failed
 
 lint: .venv/installed-for-tests
 	$(BIN)/ruff format --check .

@@ -130,7 +130,8 @@ class TestSlurm(Contract):
             slurm.run("scontrol", "requeue", job.id)
         for job in jobs:
             job.reaches(BatchState.WAITING)
-            slurm.run("scontrol", "update", f"JobId={job.id}", "StartTime=now")
+            # Slurm refuses a start in the same second as the requeue.
+            slurm.run("scontrol", "update", f"JobId={job.id}", "StartTime=now+3")
 
         assert [job.outcome().exit_status for job in jobs] == [125, 0]
         assert [output_of(job.launch) for job in jobs] == ["run\n", "run\nrun\n"]
