@@ -25,7 +25,6 @@ class Controller(Chore):
         super().__init__(f"controlling jobs in {lane.lease.backend}", interval=1)
         self._lane = lane
         self._on_sent = on_sent
-        self._has_sent = False
 
     async def step(self) -> None:
         """Send one command's worth for each account, so that a mass cancel delays nobody long."""
@@ -51,10 +50,6 @@ class Controller(Chore):
                 failure = error  # one account's trouble must not hold up the rest
         if len(jobs) >= JOBS_PER_COMMAND and not failure:
             self.wake()
-        elif self._has_sent:
-            # Only now, since a poll in the middle of a mass cancel would list all the rest.
-            self._has_sent = False
-            self._on_sent()
         if failure:
             raise failure
 
@@ -86,4 +81,4 @@ class Controller(Chore):
         )
         if refused and action is not Action.CANCEL:
             await lane.store.write(writes.drop_requests, [job.id for job, _ in refused], action)
-        self._has_sent = True
+        self._on_sent()

@@ -19,6 +19,7 @@ from jobmanager.engine import admission, verdicts
 from jobmanager.engine.admission import RequestKey
 from jobmanager.engine.aftercare import Aftercare
 from jobmanager.engine.checks import check_job
+from jobmanager.engine.controller import JOBS_PER_COMMAND
 from jobmanager.engine.engine import Engine
 from jobmanager.engine.enquiries import NoSuchJob as NoSuchJob
 from jobmanager.engine.enquiries import require
@@ -124,13 +125,15 @@ class Desk(Aftercare):
     ) -> list[Answer]:
         """Store the request. The job's state shows when the batch system has carried it out."""
         require(caller, Right.CANCEL if action is Action.CANCEL else Right.MODIFY)
-        jobs = {job.id: job for job in await self._visible(caller, ids)}
         request = Request(action, _signed(_PAST_TENSE[action], caller, remark))
+        owner = None if caller.is_admin else caller.owner
         asked: set[int] = set()
-        for some in batches(list(jobs)):
-            asked.update(await self.store.write(writes.ask, some, request))
-        for crew in self.engine.crews.values():
-            crew.controller.wake()
+        for some in batches(sorted(set(ids)), JOBS_PER_COMMAND):
+            asked.update(await self.store.write(writes.ask, some, request, owner))
+            for crew in self.engine.crews.values():
+                crew.controller.wake()
+        others = list(set(ids) - asked)
+        jobs = {job.id: job for job in await self._visible(caller, others)} if others else {}
         return [
             Answer(each, None if each in asked else _refusal(each, jobs.get(each), action))
             for each in ids

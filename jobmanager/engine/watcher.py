@@ -28,29 +28,36 @@ class Watcher(Chore):
         super().__init__(f"polling {lane.lease.backend}", lane.site.jobs.poll_interval)
         self._lane = lane
         self._eager_pause = self.interval
-        self._not_before = 0.0
+        # None during a poll, since the rest after it is not yet known.
+        self._not_before: float | None = None
+        self._ending_seconds = 0.0
         self._alarm: asyncio.TimerHandle | None = None
         # When each piece of news was first seen, with no poll since saying otherwise.
         self._since: dict[tuple[int, BatchState | None], float] = {}
 
     def hurry(self) -> None:
         """Poll soon, and then less and less often: a change is expected."""
-        self._eager_pause = SHORTEST_PAUSE
-        if self._alarm:
-            self._alarm.cancel()
-        delay = self._not_before - time.monotonic()
-        self._alarm = asyncio.get_running_loop().call_later(delay, self.wake)
+        if self._not_before is None:
+            self._eager_pause = 0
+        elif not self._alarm:
+            self._eager_pause = SHORTEST_PAUSE
+            delay = self._not_before - time.monotonic()
+            self._alarm = asyncio.get_running_loop().call_later(delay, self.wake)
 
     def pause(self, step_seconds: float) -> float:
-        # However eager, polling takes at most a third of the time.
-        rest = max(SHORTEST_PAUSE, 2 * step_seconds)
+        # However eager, polling takes at most a third of the time. Ending a job is done only
+        # once and asks the batch system nothing, so it counts as rest.
+        polling = step_seconds - self._ending_seconds
+        rest = max(SHORTEST_PAUSE, 2 * polling) - self._ending_seconds
         self._not_before = time.monotonic() + rest
         pause = min(self._eager_pause, self._lane.site.jobs.poll_interval)
-        self._eager_pause = 2 * pause
+        self._eager_pause = max(SHORTEST_PAUSE, 2 * pause)
         return max(pause, rest)
 
     async def step(self) -> None:
-        lane = self._lane
+        if self._alarm:
+            self._alarm.cancel()
+        lane, self._alarm, self._not_before, self._ending_seconds = self._lane, None, None, 0
         # Read before the status call, so that a job submitted meanwhile does not seem gone.
         watched = await lane.store.read(reads.watched, lane.lease)
         news = await lane.call(self._news, watched) if watched else {}
@@ -60,11 +67,11 @@ class Watcher(Chore):
         before = {job.id: job for job in watched if job.id in news}
         # After the status call, so that a job that has left the queue has written all it will.
         unseen = await lane.ferry.bring_news(watched, news) if lane.ferry else {}
-        for ids in batches([each for each in news if each not in unseen]):
-            jobs = await lane.store.read(reads.with_ids, ids)
-            await self._update([job for job in jobs if before[job.id].matches(job)], news)
-            if lane.ferry:
-                await lane.ferry.clear_away(ids)
+        seen = [before[each] for each in news if each not in unseen]
+        for some in batches([job for job in seen if news[job.id]]):
+            await self._update(await self._unchanged(some), news)
+        for some in batches([job for job in seen if not news[job.id]]):
+            await self._see_off(some)
         for failure in unseen.values():
             raise failure
 
@@ -89,10 +96,14 @@ class Watcher(Chore):
                 news[job.id] = state
         return news
 
+    async def _unchanged(self, watched: Sequence[reads.Watched]) -> list[Job]:
+        before = {job.id: job for job in watched}
+        jobs = await self._lane.store.read(reads.with_ids, list(before))
+        return [job for job in jobs if before[job.id].matches(job)]
+
     async def _update(self, jobs: list[Job], news: News) -> None:
         lane = self._lane
         listed = [(job, state) for job in jobs if (state := news[job.id])]
-        gone = [job for job in jobs if news[job.id] is None]
         await lane.store.move(await lane.call(self._follow, listed))
 
         over = defaultdict(list)
@@ -108,10 +119,16 @@ class Watcher(Chore):
         for action, ids in over.items():
             await lane.store.write(writes.drop_requests, ids, action)
 
+    async def _see_off(self, watched: Sequence[reads.Watched]) -> None:
+        lane, began = self._lane, time.monotonic()
+        gone = await self._unchanged(watched)
         moves, unsettled = await lane.call(self._conclude, gone)
         await self._end(gone, moves)
+        self._ending_seconds += time.monotonic() - began
         if unsettled:
             await self._end(gone, await lane.call(self._conclude_from_history, unsettled))
+        if lane.ferry:
+            await lane.ferry.clear_away([job.id for job in watched])
 
     async def _end(self, gone: list[Job], moves: list[Move]) -> None:
         """The first submission of a job that was sent twice may yet arrive, and must not run."""

@@ -1,6 +1,6 @@
 """A job as the store holds it, and the changes that can be made to it."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple, Self
 
 from gridmodel.causes import Cause
@@ -69,14 +69,20 @@ class Job(NamedTuple):
 
     @classmethod
     def from_row(cls, row: Any) -> Self:
-        job = cls._make(row)
-        return job._replace(
-            fqans=tuple(job.fqans),
-            state=JobState(job.state),
-            cause=job.cause and Cause(job.cause),
-            request=job.request and Action(job.request),
-            request_cause=job.request_cause and Cause(job.request_cause),
-        )
+        values = list(row)
+        for place, kind in _TYPED_FIELDS:
+            if values[place] is not None:
+                values[place] = kind(values[place])
+        return cls._make(values)
+
+
+_TYPED_FIELDS: list[tuple[int, Callable[[Any], object]]] = [
+    (Job._fields.index("fqans"), tuple),
+    (Job._fields.index("state"), JobState),
+    (Job._fields.index("cause"), Cause),
+    (Job._fields.index("request"), Action),
+    (Job._fields.index("request_cause"), Cause),
+]
 
 
 class Request(NamedTuple):

@@ -98,7 +98,7 @@ class Watched(NamedTuple):
 
 def with_ids(connection: Connection, ids: Sequence[int]) -> list[Job]:
     results = (connection.execute(_BY_IDS, {"keys": some}) for some in batches(sorted(ids)))
-    return [Job.from_row(row) for result in results for row in result]
+    return [Job.from_row(row) for result in results for row in result.all()]
 
 
 def spec_of(connection: Connection, job_id: int) -> JobSpec:

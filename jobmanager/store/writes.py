@@ -18,6 +18,9 @@ NO_REQUEST = dict.fromkeys(("request", "request_reason", "request_cause", "reque
 _ENDED = {"engine": None, "commit_by": None, **NO_REQUEST}
 _NOT_SUBMITTED = dict.fromkeys(("tag", "batch_id", "batch_task", "batch_tasks"))
 
+# As expressions, so that the database starts from the ids and not from an index on these.
+_STATE, _REQUEST = jobs.c.state + "", jobs.c.request + ""
+
 _NEXT_IDS = update(job_ids).values(last=job_ids.c.last + bindparam("n")).returning(job_ids.c.last)
 _STANDING = select(jobs.c.id, jobs.c.state, jobs.c.owner, jobs.c.vo, jobs.c.queue).where(
     jobs.c.id.in_(bindparam("keys", expanding=True))
@@ -71,30 +74,33 @@ def begin_staging(connection: Connection, job_id: int) -> None:
         apply(connection, [Move(job_id, JobState.ACCEPTED, JobState.STAGING_IN)])
 
 
-def ask(connection: Connection, ids: Sequence[int], request: Request) -> list[int]:
-    """Store a request for the jobs that it applies to, and return them.
+def ask(
+    connection: Connection, ids: Sequence[int], request: Request, owner: str | None = None
+) -> list[int]:
+    """Store a request for the jobs that it applies to, of one owner or of any, and return them.
 
     A cancel is replaced by nothing, unless it only serves an alteration.
     """
     replaceable = [jobs.c.request.is_(None), jobs.c.request != Action.CANCEL]
     if request.action is Action.CANCEL:
         replaceable.append(jobs.c.request_cause == Cause.ALTERED)
-    statement = update(jobs).where(
-        jobs.c.id.in_(ids), jobs.c.state.in_(APPLIES_TO[request.action]), or_(*replaceable)
-    )
+    applies = _STATE.in_(APPLIES_TO[request.action])
+    statement = update(jobs).where(jobs.c.id.in_(ids), applies, or_(*replaceable))
+    if owner is not None:
+        statement = statement.where(jobs.c.owner == owner)
     return list(connection.scalars(statement.values(_columns(request)).returning(jobs.c.id)))
 
 
 def mark_sent(connection: Connection, ids: Sequence[int], action: Action) -> None:
     """A job that has left the batch system meanwhile, to be altered, still needs its request."""
-    # As an expression, so that the database starts from the ids.
-    is_there = (jobs.c.state + "").in_(IN_BATCH_SYSTEM)
-    statement = update(jobs).where(jobs.c.id.in_(ids), jobs.c.request == action, is_there)
+    statement = update(jobs).where(
+        jobs.c.id.in_(ids), action == _REQUEST, _STATE.in_(IN_BATCH_SYSTEM)
+    )
     connection.execute(statement.values(request_sent=time.time()))
 
 
 def drop_requests(connection: Connection, ids: Sequence[int], action: Action) -> None:
-    statement = update(jobs).where(jobs.c.id.in_(ids), jobs.c.request == action)
+    statement = update(jobs).where(jobs.c.id.in_(ids), action == _REQUEST)
     connection.execute(statement.values(NO_REQUEST))
 
 
