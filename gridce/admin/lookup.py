@@ -17,8 +17,8 @@ _BATCH_ID_GOES_ON = "._["
 def jobs_known_as(connection: Connection, name: str) -> list[Job]:
     """The job with that id first, and then the newest first."""
     if contact := Contact.parse(name):
-        known = records.find_job(connection, contact)
-        return reads.with_ids(connection, [known.job_id] if known else [])
+        found = records.find_job(connection, contact)
+        return [found[1]] if found else []
     own = reads.with_ids(connection, [int(name)] if re.fullmatch(r"[0-9]{1,10}", name) else [])
     rows = connection.execute(reads.JOBS.where(_in_batch_system(name)).order_by(jobs.c.id.desc()))
     return own + [job for job in map(Job.from_row, rows) if job not in own]

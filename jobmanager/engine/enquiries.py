@@ -82,7 +82,11 @@ class Enquiries:
 
     async def _visible(self, caller: Caller, ids: Sequence[int]) -> list[Job]:
         jobs = await self.store.read(reads.with_ids, ids)
-        return [job for job in jobs if caller.is_admin or job.owner == caller.owner]
+        return [job for job in jobs if may_see(caller, job)]
+
+
+def may_see(caller: Caller, job: Job) -> bool:
+    return caller.is_admin or job.owner == caller.owner
 
 
 def require(caller: Caller, right: Right) -> None:

@@ -31,7 +31,8 @@ def remote_for(lane: Lane, job: Job, origin: str | None) -> Remote | None:
 
 def furnish(sandbox: Sandbox, launch: Launch, wrapper: bytes) -> None:
     """The copy of the wrapper is for people to read, so it has no ticket."""
-    sandbox.create()
+    if not launch.has_proxy:  # or placing that has done it
+        sandbox.create()
     if launch.remote:
         tickets.issue(sandbox, launch.remote.ticket)
         wrapper = wrapper.replace(launch.remote.ticket.encode(), b"TICKET")

@@ -1,5 +1,6 @@
-"""The one object that the doors ask who a caller is. It is synchronous and thread-safe."""
+"""The one object that the doors ask who a caller is. It is thread-safe, and may block."""
 
+import asyncio
 import hashlib
 import socket
 import threading
@@ -51,8 +52,13 @@ class Authority:
 
     def from_chain(self, chain: Sequence[bytes]) -> Caller:
         """For DER certificates, leaf first, from a peer that has proved it holds the leaf's key."""
-        key = tuple(hashlib.sha256(der).digest() for der in chain)
+        key = _fingerprints(chain)
         return self._memory.recall(key, self._clock(), lambda judge, now: judge.chain(chain, now))
+
+    async def peer(self, chain: Sequence[bytes]) -> Caller:
+        """As `from_chain`, for the event loop. Only a chain that is new takes a thread."""
+        known = self._memory.known(_fingerprints(chain), self._clock())
+        return known or await asyncio.to_thread(self.from_chain, chain)
 
     def from_token(self, token: str) -> Caller:
         """May wait some seconds for the issuer's keys."""
@@ -112,9 +118,12 @@ class _Memory:
         self._callers: dict[Hashable, tuple[float, Caller]] = {}
         self._writing = threading.Lock()
 
-    def recall(self, key: Hashable, now: float, ask: Callable[[Judge, float], Caller]) -> Caller:
+    def known(self, key: Hashable, now: float) -> Caller | None:
         until, caller = self._callers.get(key, (now, None))
-        if caller and now < until:
+        return caller if now < until else None
+
+    def recall(self, key: Hashable, now: float, ask: Callable[[Judge, float], Caller]) -> Caller:
+        if caller := self.known(key, now):
             return caller
         caller = ask(self.judge, now)
         with self._writing:
@@ -124,3 +133,7 @@ class _Memory:
             until = min(now + REMEMBER_SECONDS, caller.expires or float("inf"))
             self._callers[key] = (until, caller)
         return caller
+
+
+def _fingerprints(chain: Sequence[bytes]) -> tuple[bytes, ...]:
+    return tuple(hashlib.sha256(der).digest() for der in chain)

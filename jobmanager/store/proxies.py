@@ -11,6 +11,7 @@ from jobmanager.store.job import Request
 from jobmanager.store.tables import jobs, proxies
 
 _ADD = insert(proxies)
+_OF_JOB = select(proxies.c.pem).where(proxies.c.job_id == bindparam("key"))
 
 _EXPIRED = (
     select(jobs.c.id)
@@ -37,7 +38,7 @@ def remove(connection: Connection, ids: Sequence[int]) -> None:
 
 
 def of_job(connection: Connection, job_id: int) -> bytes | None:
-    pem: bytes | None = connection.scalar(select(proxies.c.pem).where(proxies.c.job_id == job_id))
+    pem: bytes | None = connection.scalar(_OF_JOB, {"key": job_id})
     return pem
 
 

@@ -26,6 +26,8 @@ _SEARCHED = ("name", "dn", "vo", "account", "queue", "batch_id", "host", "reason
 _NOT_STARTED = (JobState.ACCEPTED, JobState.SUBMITTING, JobState.QUEUED, JobState.HELD)
 _EXACT = ("owner", "dn", "account", "vo", "queue", "backend", "host", "batch_id", "tag", "array_id")
 
+_LAST_EVENT = select(func.max(history.c.id))
+
 
 class JobFilter(Frozen):
     """A job must fit all that is given. Times are seconds since the epoch."""
@@ -81,7 +83,7 @@ def events_after(connection: Connection, after: int, owner: str | None) -> tuple
 
 
 def last_event_id(connection: Connection) -> int:
-    return connection.scalar(select(func.max(history.c.id))) or 0
+    return connection.scalar(_LAST_EVENT) or 0
 
 
 def census(connection: Connection) -> list[tuple[str, str | None, str | None, int]]:

@@ -1,8 +1,11 @@
 """The back end for queue.sh, which it installs in the home and then treats as any batch system."""
 
+import grp
 import os
+import pwd
 import re
 import socket
+import time
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cached_property
@@ -38,6 +41,7 @@ _VERDICTS = {
     "lost": (Cause.LOST, "the job's shell is gone, as after a restart of the host"),
 }
 _NICEST = 19
+_NOTHING_KNOWN = dict.fromkeys(("FORK_USER", "FORK_GROUP", "FORK_BOOTED"), "")
 # The account of a job whose shells are gone. A status call of its own clears that job away.
 _ORPHAN = re.compile(rb"^orphan ([!-~]+)$", re.MULTILINE)
 
@@ -162,7 +166,7 @@ class Fork(Backend[ForkOptions]):
             "FORK_SLOTS": str(self.options.slots),
             "FORK_MAX_JOBS": str(self.options.max_jobs),
             "FORK_KILL_AFTER": str(self.options.kill_after),
-            "FORK_USER": "" if self.settings.ssh else account or "",
+            **(_known_here(account) if account and not self.settings.ssh else _NOTHING_KNOWN),
         }
         argv = ["sh", self._script, *arguments]
         return self.runner.run(Command(argv, stdin, account, environment, self.settings.timeout))
@@ -177,6 +181,16 @@ class Fork(Backend[ForkOptions]):
                 f"cannot set up the fork queue in {self.state_directory}: {reply.words}"
             )
         return str(self.state_directory / "queue.sh")
+
+
+def _known_here(account: str) -> dict[str, str]:
+    """What the queue would otherwise start five processes a job to learn."""
+    known = _NOTHING_KNOWN | {"FORK_USER": account}
+    with suppress(KeyError, OSError):
+        uptime = float(Path("/proc/uptime").read_bytes().split()[0])
+        known["FORK_BOOTED"] = str(int(100 * (time.time() - uptime)))
+        known["FORK_GROUP"] = grp.getgrgid(pwd.getpwnam(account).pw_gid).gr_name
+    return known
 
 
 def _renice(priority: int | None) -> bytes:

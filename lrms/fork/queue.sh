@@ -5,8 +5,8 @@
 #   queue.sh status
 #   queue.sh cancel|hold|release|suspend|resume ID...
 #
-# FORK_SLOTS, FORK_MAX_JOBS and FORK_KILL_AFTER configure it, and FORK_USER spares it
-# asking who the caller is. Beside this file:
+# FORK_SLOTS, FORK_MAX_JOBS and FORK_KILL_AFTER configure it. FORK_USER, FORK_GROUP and
+# FORK_BOOTED spare it the processes that tell the caller and the time. Beside this file:
 #
 #   jobs/ID/script   what to run; a lock on it guards every change to the job
 #   jobs/ID/job      a line for each state that the job has had, the last being current
@@ -70,11 +70,21 @@ one_word() {
     case $1 in *' '*) word=$(echo "$1" | tr ' ' _) ;; esac
 }
 
+# Sets $now. FORK_BOOTED is when /proc/uptime was 0, in hundredths of a second.
+read_clock() {
+    if [ -n "${FORK_BOOTED-}" ] && read -r up _ </proc/uptime; then
+        now=$((${up%.*} + (FORK_BOOTED + 1${up#*.} - 100) / 100))
+    else
+        now=$(date +%s)
+    fi
+}
+
 # Log the locked job and take it out of the queue: VERDICT [EXIT_STATUS CPU_TIMES]
 retire() {
     read -r host </proc/sys/kernel/hostname
-    one_word "$(id -gn)"
-    echo "$id $name $user $word $host $slots $submitted $start $(date +%s)" \
+    one_word "${FORK_GROUP:-$(id -gn)}"
+    read_clock
+    echo "$id $name $user $word $host $slots $submitted $start $now" \
         "$1 ${2:-0} ${3:-0m0s 0m0s}" >>"$root/accounting/$user"
     rm -rf "$root/jobs/$id" "$root/running/$id"
 }
@@ -112,21 +122,24 @@ store_job() {
     exec 9<"$root/jobs/$id/script" && flock 9 || return
     [ "$wanted" = held ] || start_supervisor
     one_word "${FORK_USER:-$(id -un)}"
-    user=$word submitted=$(date +%s)
+    read_clock
+    user=$word submitted=$now
     save "$wanted"
+}
+
+# Whether the needed slots are free, leaving out the running jobs for which $1 succeeds.
+has_room() {
+    used=0
+    for mark in "$root"/running/*; do
+        load "${mark##*/}" && ! "$1" && used=$((used + slots))
+    done
+    [ $((used + needed)) -le "$FORK_SLOTS" ]
 }
 
 await_slots() {
     needed=$1
     exec 8<"$root/running" && flock 8
-    while :; do
-        used=0
-        for mark in "$root"/running/*; do
-            load "${mark##*/}" && ! is_orphan && used=$((used + slots))
-        done
-        [ $((used + needed)) -gt "$FORK_SLOTS" ] || return 0
-        sleep 0.1
-    done
+    has_room false || until has_room is_orphan; do sleep 0.1; done
 }
 
 # shellcheck disable=SC2329
@@ -152,7 +165,8 @@ supervise() {
     group=$!
     umask 022
     identify $group && leader=$process
-    start=$(date +%s)
+    read_clock
+    start=$now
     save running
     true 3<>"$root/running/$id"
     exec 8<&- 9<&-

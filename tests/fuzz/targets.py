@@ -65,7 +65,7 @@ def gram(_directory):
         writer = SimpleNamespace(get_extra_info=lambda _: SimpleNamespace(setsockopt=max))
         channel = gsi.Channel(reader, writer, context, 1)
         with suppress(*gsi.BROKEN):
-            assert len(await channel._receive()) <= gsi.MAX_TOKEN_BYTES
+            assert len(await channel._receive()) <= gsi.MAX_TOKEN_BYTES + gsi._READ_BYTES
         channel._unread += data
         channel._decrypt_more = lambda: reader.readexactly(len(data) + 1)
         with suppress(*gsi.BROKEN):

@@ -25,7 +25,7 @@ from jobmanager.store.job import Job
 SHORTEST_PAUSE, LONGEST_PAUSE = 1, 120
 # Each callback costs both sides a handshake, so a state that a job only passes is left out.
 PASSING_SECONDS = 0.25
-_PASSING = (GramState.PENDING, GramState.ACTIVE, GramState.STAGE_OUT)
+_PASSING = (JobState.QUEUED, JobState.HELD, JobState.RUNNING, JobState.STAGING_OUT)
 
 _STOPPED = Status(GramState.FAILED, GramCode.MANAGER_STOPPED)
 # `globusrun -b` leaves on hearing PENDING, so that waits for the batch system's answer.
@@ -52,6 +52,8 @@ class Courier:
         self._outgoing = outgoing
         self._rounds: dict[tuple[str, str], _Round] = {}
         self._tasks: set[asyncio.Task[None]] = set()
+        # By subscription, for the jobs whose state may yet pass.
+        self._timers: dict[int, asyncio.TimerHandle] = {}
         # That of the deliveries, while this head makes them.
         self._context: Context | None = None if desk.store.database.storage.url else Context()
 
@@ -66,9 +68,11 @@ class Courier:
         try:
             async for _ in self._store.changes(gather=PASSING_SECONDS):
                 try:
-                    due, seen = await self._store.read(records.due_since, seen)
+                    since = seen
+                    due, seen = await self._store.read(records.due_since, since)
                     for each in due:
-                        self._queue(each)
+                        if since is None or each.state not in _UNTOLD:
+                            self._queue_once_settled(each)
                     while announced:
                         if job_id := announced.pop():
                             self.post(await self._store.read(records.due_for, int(job_id)))
@@ -82,6 +86,8 @@ class Courier:
 
     async def aclose(self) -> None:
         """What is undelivered is found again at the next start."""
+        while self._timers:
+            self._timers.popitem()[1].cancel()
         for task in self._tasks:
             task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)
@@ -117,18 +123,19 @@ class Courier:
     def _queue(self, due: Due) -> None:
         if self._context is None:
             return
+        if timer := self._timers.pop(due.id, None):
+            timer.cancel()
         key = due.owner, due.url
         if key not in self._rounds:
             self._rounds[key] = _Round(*key)
             self._start(self._make(self._rounds[key]))
         self._rounds[key].waiting[due.id] = None
 
-    def _look_again(self, due: Due, seconds: float) -> None:
-        async def later() -> None:
-            await asyncio.sleep(seconds)
+    def _queue_once_settled(self, due: Due) -> None:
+        if not (seconds := _until_settled(due.state, due.changed)):
             self._queue(due)
-
-        self._start(later())
+        elif due.id not in self._timers:
+            self._timers[due.id] = asyncio.get_running_loop().call_later(seconds, self._queue, due)
 
     def _start(self, work: Coroutine[None, None, None]) -> None:
         task = asyncio.create_task(work, context=self._context)
@@ -172,10 +179,10 @@ class Courier:
         if letter is None or (status := _news(letter)) is None:
             return
         subscription, owner = letter.subscription, await self._owners.find(letter.job.owner)
-        age = time.time() - letter.job.changed
-        if status.state in _PASSING and 0 <= age < PASSING_SECONDS:
-            due = Due(callback_id, letter.job.owner, subscription.url)
-            self._look_again(due, PASSING_SECONDS - age)
+        job = letter.job
+        if status is not _STOPPED and _until_settled(job.state, job.changed):
+            due = Due(callback_id, job.owner, subscription.url, job.state, job.changed)
+            self._queue_once_settled(due)
             return
         if owner and status.state & subscription.mask:
             body = status.as_callback(self._owners.contact_url(owner, letter.contact))
@@ -184,6 +191,12 @@ class Courier:
             await self._store.write(records.end_subscription, callback_id)
         else:
             await self._store.write(records.mark_told, callback_id, status.state)
+
+
+def _until_settled(state: str, changed: float) -> float:
+    """The seconds for which a job's state may still turn out to be one that it only passes."""
+    age = time.time() - changed
+    return PASSING_SECONDS - age if state in _PASSING and 0 <= age < PASSING_SECONDS else 0
 
 
 def _news(letter: Letter) -> Status | None:

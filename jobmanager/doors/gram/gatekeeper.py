@@ -54,7 +54,7 @@ class Gatekeeper:
     async def converse(self, channel: Channel, chain: list[bytes]) -> None:
         delegates = await will_delegate(channel)
         try:
-            caller = await asyncio.to_thread(self._authority.from_chain, chain)
+            caller = await self._authority.peer(chain)
             account_of(caller)
         except GridceError as error:
             if delegates:

@@ -4,7 +4,7 @@ import asyncio
 import socket
 import ssl
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import suppress
 from typing import Self, TypeVar
 
@@ -13,6 +13,7 @@ from jobmanager.identity.tls import peer_chain
 
 MAX_TOKEN_BYTES = 2**17
 _RECORD_TYPES = range(20, 24)
+_READ_BYTES = 2**14
 
 Result = TypeVar("Result")
 
@@ -40,7 +41,8 @@ class Channel:
         self._incoming, self._outgoing = ssl.MemoryBIO(), ssl.MemoryBIO()
         serves = context.protocol == ssl.PROTOCOL_TLS_SERVER
         self._tls = context.wrap_bio(self._incoming, self._outgoing, server_side=serves)
-        self._unread = bytearray()
+        # What has arrived and is not yet a whole record or token, and what has been decrypted.
+        self._arrived, self._unread = bytearray(), bytearray()
         self.awaits_peer = True
 
     def __enter__(self) -> Self:
@@ -133,24 +135,35 @@ class Channel:
             self._incoming.write(await self._wait_for(self._receive()))
 
     async def _receive(self) -> bytes:
-        # Globus holds back its next write until this one is acknowledged, some 40 ms later.
-        with suppress(OSError):
-            connection = self._writer.get_extra_info("socket")
-            connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_QUICKACK, 1)
+        """All the whole records and tokens that are there, as soon as there is one."""
         # Reading what has already arrived never yields, and a flood must not hold the loop.
         await asyncio.sleep(0)
-        try:
-            head = await self._reader.readexactly(4)
-            if head[0] not in _RECORD_TYPES or head[1] != 3:
-                return await self._reader.readexactly(token_size(head))
-            head += await self._reader.readexactly(1)
-            return head + await self._reader.readexactly(int.from_bytes(head[3:]))
-        except asyncio.IncompleteReadError:
-            raise EOFError("the peer closed the connection") from None
+        while not (whole := b"".join(_take_frames(self._arrived))):
+            # Globus holds back its next write until this one is acknowledged, some 40 ms later.
+            with suppress(OSError):
+                connection = self._writer.get_extra_info("socket")
+                connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_QUICKACK, 1)
+            if not (more := await self._reader.read(_READ_BYTES)):
+                raise EOFError("the peer closed the connection")
+            self._arrived += more
+        return whole
 
     def _flush(self) -> None:
         if self._outgoing.pending:
             self._writer.write(self._outgoing.read())
+
+
+def _take_frames(arrived: bytearray) -> Iterator[bytearray]:
+    """Remove each whole TLS record, or token of records, from the front."""
+    while len(arrived) >= 4:
+        if arrived[0] in _RECORD_TYPES and arrived[1] == 3:
+            start, end = 0, 5 + int.from_bytes(arrived[3:5])
+        else:
+            start, end = 4, 4 + token_size(bytes(arrived[:4]))
+        if len(arrived) < end:
+            return
+        yield arrived[start:end]
+        del arrived[:end]
 
 
 def token_size(length: bytes) -> int:

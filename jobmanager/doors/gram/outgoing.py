@@ -101,7 +101,7 @@ class Outgoing:
             reader, writer = await asyncio.open_connection(address.host, address.port)
         with ExitStack() as unless_trusted:
             channel = unless_trusted.enter_context(Channel(reader, writer, context, patience))
-            peer = await asyncio.to_thread(self._authority.from_chain, await channel.handshake())
+            peer = await self._authority.peer(await channel.handshake())
             if peer.owner != owner.name:
                 raise NotAuthenticated(f"{peer.owner} listens there, and not {owner.name}")
             unless_trusted.pop_all()

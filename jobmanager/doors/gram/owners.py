@@ -193,7 +193,7 @@ class Owners(Chore):
         if new.expires > old.expires or new.chain[1:] == old.chain[1:]:
             return new.expires > old.expires
         try:
-            await asyncio.to_thread(self._authority.from_chain, old.chain)
+            await self._authority.peer(old.chain)
         except AccessError:
             return True
         return False

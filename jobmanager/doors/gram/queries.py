@@ -43,7 +43,7 @@ class Queries:
     async def converse(self, channel: Channel, chain: list[bytes]) -> None:
         try:
             request = await read_request(channel)
-            caller = await asyncio.to_thread(self.authority.from_chain, chain)
+            caller = await self.authority.peer(chain)
             body = (await self._answer(channel, caller, request)).as_reply()
         except GridceError as error:
             body = _refusal(error)
@@ -73,6 +73,7 @@ class Queries:
                 await self.courier.subscribe(job.id, subscription(mask, url))
             case "unregister":
                 await self._unregister(job, argument.decode("latin-1"))
+                return Status.of(job)
             case "renew":
                 await self._renew(channel, caller, job)
             case _:
@@ -92,7 +93,7 @@ class Queries:
         chain = await get_renewed(channel, key.signing_request)
         try:
             proxy = await asyncio.to_thread(Proxy.signed_for, key, chain)
-            holder = await asyncio.to_thread(self.authority.from_chain, chain)
+            holder = await self.authority.peer(chain)
             if holder.owner != job.owner:
                 raise NotAuthenticated(f"the proxy is not that of the owner of job {job.id}")
         except AccessError as error:

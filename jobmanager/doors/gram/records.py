@@ -52,6 +52,9 @@ class Due(NamedTuple):
     id: int
     owner: str
     url: str
+    # Its job's state, and since when.
+    state: str
+    changed: float
 
 
 class Letter(NamedTuple):
@@ -60,17 +63,28 @@ class Letter(NamedTuple):
     job: Job
 
 
-_DUE = select(callbacks.c.id, jobs.c.owner, callbacks.c.url).join(jobs)
+_DUE = select(callbacks.c.id, jobs.c.owner, callbacks.c.url, jobs.c.state, jobs.c.changed).join(
+    jobs
+)
 _DUE_FOR_JOB = _DUE.where(callbacks.c.job_id == bindparam("key"))
 _DUE_SINCE = _DUE.where(
     callbacks.c.job_id.in_(select(history.c.job_id).where(history.c.id > bindparam("key")))
 )
+_JOB_COLUMNS = len(Job._fields)
 _LETTER = (
-    select(callbacks, gram_jobs.c.serial)
-    .join(gram_jobs, gram_jobs.c.job_id == callbacks.c.job_id)
+    reads.JOBS.add_columns(
+        gram_jobs.c.serial, *(callbacks.c[name] for name in Subscription._fields)
+    )
+    .select_from(jobs.join(gram_jobs).join(callbacks, callbacks.c.job_id == jobs.c.id))
     .where(callbacks.c.id == bindparam("key"))
 )
-_GRAM_JOB = select(gram_jobs).where(gram_jobs.c.job_id == bindparam("key"))
+_FIND = (
+    reads.JOBS.add_columns(*(gram_jobs.c[name] for name in GramJob._fields))
+    .select_from(jobs.join(gram_jobs))
+    .where(jobs.c.id == bindparam("job_id"), gram_jobs.c.serial == bindparam("serial"))
+)
+_ADD_JOB, _ADD_CALLBACK = insert(gram_jobs), insert(callbacks)
+_END = delete(callbacks).where(callbacks.c.id == bindparam("key"))
 _TOLD = update(callbacks).where(callbacks.c.id == bindparam("key"))
 _UNSUBSCRIBE = delete(callbacks).where(
     callbacks.c.job_id == bindparam("key"), callbacks.c.url == bindparam("address")
@@ -113,14 +127,15 @@ def unfinished_on(connection: Connection, backend: str) -> int:
 
 
 def add_job(connection: Connection, job: GramJob, wanted: Subscription | None) -> None:
-    connection.execute(insert(gram_jobs), job._asdict())
+    connection.execute(_ADD_JOB, job._asdict())
     if wanted:
-        connection.execute(insert(callbacks), {"job_id": job.job_id, **wanted._asdict()})
+        connection.execute(_ADD_CALLBACK, {"job_id": job.job_id, **wanted._asdict()})
 
 
-def find_job(connection: Connection, contact: Contact) -> GramJob | None:
-    row = connection.execute(_GRAM_JOB, {"key": contact.job_id}).first()
-    return GramJob._make(row) if row and row.serial == contact.serial else None
+def find_job(connection: Connection, contact: Contact) -> tuple[GramJob, Job] | None:
+    if not (row := connection.execute(_FIND, contact._asdict()).first()):
+        return None
+    return GramJob._make(row[_JOB_COLUMNS:]), Job.from_row(row[:_JOB_COLUMNS])
 
 
 def save_substitutions(connection: Connection, job_id: int, values: dict[str, str]) -> None:
@@ -132,7 +147,7 @@ def subscribe(connection: Connection, job_id: int, wanted: Subscription) -> list
     unsubscribe(connection, job_id, wanted.url)
     if len(due_for(connection, job_id)) >= MAX_CALLBACKS_PER_JOB:
         return []
-    connection.execute(insert(callbacks), {"job_id": job_id, **wanted._asdict()})
+    connection.execute(_ADD_CALLBACK, {"job_id": job_id, **wanted._asdict()})
     news.announce(connection, SUBSCRIPTIONS, job_id)
     return due_for(connection, job_id)
 
@@ -161,7 +176,7 @@ def due_since(connection: Connection, event_id: int | None) -> tuple[list[Due], 
 def letter(connection: Connection, callback_id: int) -> Letter | None:
     if not (row := connection.execute(_LETTER, {"key": callback_id}).first()):
         return None
-    [job] = reads.with_ids(connection, [row.job_id])
+    job = Job.from_row(row[:_JOB_COLUMNS])
     subscription = Subscription(row.url, row.mask, Mode(row.mode), row.told)
     return Letter(subscription, Contact(job.id, row.serial), job)
 
@@ -171,7 +186,7 @@ def mark_told(connection: Connection, callback_id: int, state: int) -> None:
 
 
 def end_subscription(connection: Connection, callback_id: int) -> None:
-    connection.execute(delete(callbacks).where(callbacks.c.id == callback_id))
+    connection.execute(_END, {"key": callback_id})
 
 
 def give_up(connection: Connection, callback_ids: list[int]) -> None:

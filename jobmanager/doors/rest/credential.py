@@ -26,7 +26,7 @@ class Credential(NamedTuple):
             return replace(await asyncio.to_thread(authority.from_socket, self.uid), vo=local_vo)
         if self.token is not None:
             return await asyncio.to_thread(authority.from_token, self.token)
-        return await asyncio.to_thread(authority.from_chain, self.chain)
+        return await authority.peer(self.chain)
 
 
 def presented(request: web.Request) -> Credential:
