@@ -2,6 +2,9 @@
 
 from pathlib import Path
 
+# Added to the name of a doorbell that only says that the job has started.
+STARTED = ".started"
+
 
 class Layout:
     def __init__(self, home: Path) -> None:
@@ -15,3 +18,6 @@ class Layout:
     def doorbell(self, job_id: int) -> Path:
         """The file that a wrapper creates to say that there is news in its sandbox."""
         return self.doorbells / str(job_id)
+
+    def all_doorbells(self, job_id: int) -> tuple[Path, Path]:
+        return self.doorbell(job_id), self.doorbells / f"{job_id}{STARTED}"

@@ -114,10 +114,15 @@ class Desk(Aftercare):
                 along_with(connection, result.id)
             return result
 
+        crew = self.engine.crews[backend]
+        if job.state is JobState.ACCEPTED:
+            # Writes keep their order, so the submitter's follows this one and can share its commit.
+            crew.submitter.expect_job()
         result = await self.store.write(admit)
         if isinstance(result, GridceError):
             raise result
-        self.engine.crews[backend].attend_to(result)
+        if result.state is not JobState.ACCEPTED:
+            crew.attend_to(result)
         return result
 
     async def control(

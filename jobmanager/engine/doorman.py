@@ -53,9 +53,11 @@ class Doorman(Chore):
         return time.monotonic() < self._eager_until
 
     def _listen(self) -> list[int]:
-        while not (rung := self._lane.spool.ringing()) and self._is_eager():
+        """A start waits its usual time, so that a short job's end can share its commit."""
+        spool, due = self._lane.spool, time.monotonic() + self.interval
+        while self._is_eager() and time.monotonic() < due and not spool.rings_for_an_end():
             time.sleep(0.001)
-        return rung
+        return spool.ringing()
 
     async def _attend_to(self, rung: list[int]) -> None:
         lane = self._lane

@@ -30,8 +30,8 @@ class CarriedSandbox(Sandbox):
     @property
     def belongings(self) -> list[str]:
         """What is over there, as paths in the back end's directory."""
-        bell = self.layout.doorbell(int(self.path.name.partition("-")[0]))
-        return [f"{path.parent.name}/{path.name}" for path in (self.twin, bell)]
+        bells = self.layout.all_doorbells(int(self.path.name.partition("-")[0]))
+        return [f"{path.parent.name}/{path.name}" for path in (self.twin, *bells)]
 
     def mark_carried(self, proxy: bytes) -> None:
         """Then catch up with a revocation or a renewal that came while it was on its way."""

@@ -5,12 +5,13 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 
 from gridhost.access import FileAccess
 from gridhost.files import make_directory
 from gridhost.ssh import SshRunner
-from gridmodel.layout import Layout
+from gridmodel.layout import STARTED, Layout
 from jobmanager.sandbox.carried import CarriedSandbox
 from jobmanager.sandbox.sandbox import Report, Sandbox
 from jobmanager.store.job import Job
@@ -63,8 +64,11 @@ class Spool:
 
     def ringing(self) -> list[int]:
         """The jobs whose wrappers have news. A ring is only a hint to look in the sandbox."""
-        names = (bell.name for bell in self.layout.doorbells.iterdir())
+        names = {bell.name.removesuffix(STARTED) for bell in self.layout.doorbells.iterdir()}
         return [int(name) for name in names if _JOB_ID.fullmatch(name)]
+
+    def rings_for_an_end(self) -> bool:
+        return any(_JOB_ID.fullmatch(bell.name) for bell in self.layout.doorbells.iterdir())
 
     def ring(self, job_id: int) -> None:
         # An account may have put anything under this name, so nothing that is there is opened.
@@ -72,6 +76,6 @@ class Spool:
             self.layout.doorbell(job_id).touch(exist_ok=False)
 
     def silence(self, ids: list[int]) -> None:
-        for job_id in ids:
+        for bell in chain.from_iterable(map(self.layout.all_doorbells, ids)):
             with suppress(OSError):
-                self.layout.doorbell(job_id).unlink()
+                bell.unlink()

@@ -93,14 +93,13 @@ def ask(
 
 def mark_sent(connection: Connection, ids: Sequence[int], action: Action) -> None:
     """A job that has left the batch system meanwhile, to be altered, still needs its request."""
-    statement = update(jobs).where(
-        jobs.c.id.in_(ids), action == _REQUEST, _STATE.in_(IN_BATCH_SYSTEM)
-    )
+    is_there = _STATE.in_(IN_BATCH_SYSTEM)
+    statement = update(jobs).where(jobs.c.id.in_(ids), _REQUEST.in_([action]), is_there)
     connection.execute(statement.values(request_sent=time.time()))
 
 
 def drop_requests(connection: Connection, ids: Sequence[int], action: Action) -> None:
-    statement = update(jobs).where(jobs.c.id.in_(ids), action == _REQUEST)
+    statement = update(jobs).where(jobs.c.id.in_(ids), _REQUEST.in_([action]))
     connection.execute(statement.values(NO_REQUEST))
 
 

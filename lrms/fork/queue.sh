@@ -118,9 +118,10 @@ submit() {
 }
 
 store_job() {
-    mkdir "$root/jobs/$id" && umask 077 && cat >"$root/jobs/$id/script" && umask 022 || return
-    exec 9<"$root/jobs/$id/script" && flock 9 || return
+    mkdir "$root/jobs/$id" && umask 077 && command exec 9>"$root/jobs/$id/script" || return
+    umask 022 && flock 9 || return
     [ "$wanted" = held ] || start_supervisor
+    cat >&9 || return
     one_word "${FORK_USER:-$(id -un)}"
     read_clock
     user=$word submitted=$now
