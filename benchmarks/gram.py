@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import redirect_stderr
+from itertools import repeat
 from pathlib import Path
 
 from gridmodel.site.gram import GramSettings
@@ -14,6 +15,8 @@ from tests.live.globus import Clients, gram_service, start_beside, stock_gram
 from tests.live.service import Service
 
 RUNS = 21
+# The host's speed drifts, so the bursts take turns.
+ROUNDS = 5
 SUBMISSIONS = 200
 CLIENTS = 8
 TRUE = "&(executable=/bin/true)"
@@ -36,9 +39,8 @@ def submission_rate(globus: Clients) -> float:
     contacts: list[str] = []
     with ThreadPoolExecutor(CLIENTS) as clients:
         took = seconds(lambda: contacts.extend(clients.map(globus.submit, [TRUE] * SUBMISSIONS)))
-    assert len(set(contacts)) == SUBMISSIONS
-    for contact in contacts:
-        globus.await_state(contact, "DONE")
+        assert len(set(contacts)) == SUBMISSIONS
+        list(clients.map(globus.await_state, contacts, repeat("DONE")))
     return SUBMISSIONS / took
 
 
@@ -73,23 +75,34 @@ def main() -> None:
         both = stock, service.clients
         await_spare_keys(service.process.pid)
         _warm_up, *runs = ([job_run(each, n / RUNS) for each in both] for n in range(RUNS + 1))
-        await_spare_keys(service.process.pid)
-        stock_rate, burst_rate = map(submission_rate, both)
+        bursts = []
+        for _ in range(ROUNDS):
+            await_spare_keys(service.process.pid)
+            bursts.append([submission_rate(each) for each in both])
 
         service.stop()
         service.configure(gram={"spare_keys": 0})
         service.start()
-        sustained_rate = submission_rate(service.clients)
+        sustained = [submission_rate(each) for each in both]
 
-    theirs, ours = (statistics.median(times) for times in zip(*runs, strict=True))
     print(f"{os.cpu_count()} cores, load average {os.getloadavg()[1]:.1f}")
-    print(f"{'':44}{'stock':>8}{'gridce':>8}{'ratio':>8}")
-    for name, of_stock, of_gridce, ratio in [
-        (f"globus-job-run, ms (median of {RUNS})", 1000 * theirs, 1000 * ours, theirs / ours),
-        (f"{SUBMISSIONS} jobs from {CLIENTS} clients, a second", stock_rate, burst_rate, None),
-        ("the same with no spare keys", stock_rate, sustained_rate, None),
+    print(f"{'':48}{'stock':>8}{'gridce':>8}{'ratio':>8}")
+    theirs, ours = (1000 * median for median in medians(runs))
+    show(f"globus-job-run, ms (median of {RUNS})", theirs, ours, theirs / ours)
+    for name, (theirs, ours) in [
+        (f"{SUBMISSIONS} jobs from {CLIENTS} clients, a second (median)", medians(bursts)),
+        *((f"  round {number}", rates) for number, rates in enumerate(bursts, 1)),
+        ("the same with no spare keys", sustained),
     ]:
-        print(f"{name:44}{of_stock:8.1f}{of_gridce:8.1f}{ratio or of_gridce / of_stock:8.1f}")
+        show(name, theirs, ours, ours / theirs)
+
+
+def medians(rows: list[list[float]]) -> list[float]:
+    return [statistics.median(column) for column in zip(*rows, strict=True)]
+
+
+def show(name: str, of_stock: float, of_gridce: float, ratio: float) -> None:
+    print(f"{name:48}{of_stock:8.1f}{of_gridce:8.1f}{ratio:8.2f}")
 
 
 if __name__ == "__main__":

@@ -238,10 +238,10 @@ control() {
     esac
 }
 
-callers_umask=$(umask)
-umask 022
 action=$1
 shift
+case $action in submit | release) callers_umask=$(umask) ;; esac
+umask 022
 case $action in
 submit) submit "$@" ;;
 supervise) supervise "$@" ;;

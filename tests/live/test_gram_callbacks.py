@@ -1,4 +1,4 @@
-"""The connection that is opened for a callback before there is any news."""
+"""When callbacks come, and the connection that is opened for one before there is any news."""
 
 import socket
 
@@ -30,6 +30,14 @@ def listener():
 
 def url_of(listener):
     return f"https://127.0.0.1:{listener.getsockname()[1]}/"
+
+
+def test_a_state_that_lasts_is_told_though_nothing_else_happens(ce, client):
+    rsl = "&(executable=/bin/sleep)(arguments=600)"
+    _, job = client.submit(ce.clients.gatekeeper, rsl, client.url, ACTIVE)
+
+    assert client.await_callback(job, ACTIVE) == [ACTIVE, 0]
+    client.cancel(job)
 
 
 def test_a_connection_that_gets_no_news_is_closed(ce, client, listener):

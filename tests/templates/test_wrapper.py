@@ -43,7 +43,7 @@ def test_the_exit_record_tells_code_from_signal(
     assert (claim.batch_id, claim.host) == ("7", os.uname().nodename)
     assert claim.started <= record.ended
     assert output_of(launch, "stderr") == output_of(launch, "wrapper.log") == ""
-    assert launch.layout.doorbell(launch.job_id).exists()
+    assert all(bell.exists() for bell in launch.layout.all_doorbells(launch.job_id))
 
 
 @pytest.mark.parametrize(

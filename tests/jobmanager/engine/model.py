@@ -2,6 +2,7 @@
 
 import asyncio
 import itertools
+import threading
 from collections import Counter
 
 from gridmodel.caller import Caller
@@ -100,13 +101,27 @@ class ModelBackend(Backend):
         (launch.sandbox / "draft").write_text(text)
         (launch.sandbox / "draft").rename(launch.sandbox / name)
         if ring:
-            launch.layout.doorbell(launch.job_id).touch()
+            ended, started = launch.layout.all_doorbells(launch.job_id)
+            (started if name == "claim" else ended).touch()
         return True
 
     def _called(self, method):
         self.calls[method] += 1
         if method in self.failing:
             raise self.failing[method]
+
+
+def stalled(batch, method):
+    """Hold each call of the back end's method until the event is set, and list the calls."""
+    real, calls, go_on = getattr(batch, method), [], threading.Event()
+
+    def stalling(*arguments):
+        calls.append(arguments)
+        go_on.wait(60)
+        return real(*arguments)
+
+    setattr(batch, method, stalling)
+    return calls, go_on
 
 
 async def until(probe):

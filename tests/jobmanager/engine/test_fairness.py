@@ -1,30 +1,16 @@
 """One user's flood or mass cancel does not starve another."""
 
 import asyncio
-import threading
 
 from gridmodel.caller import Caller
 from gridmodel.jobspec import Array
 from gridmodel.states import Action
 from jobmanager.engine import bundles, controller
 from jobmanager.engine.desk import Desk
-from tests.jobmanager.engine.model import accept, ask, reaches, until
+from tests.jobmanager.engine.model import accept, ask, reaches, stalled, until
 
 # One on each side of Ann, in the order in which owners take turns.
 ABE, BOB = (Caller(owner=f"/CN={name}", dn=f"/CN={name}", account=name) for name in ("Abe", "Bob"))
-
-
-def stalled(batch, method):
-    """Hold each call of the back end's method until the event is set, and list the calls."""
-    real, calls, go_on = getattr(batch, method), [], threading.Event()
-
-    def stalling(*arguments):
-        calls.append(arguments)
-        go_on.wait(60)
-        return real(*arguments)
-
-    setattr(batch, method, stalling)
-    return calls, go_on
 
 
 async def test_a_flood_of_jobs_delays_anothers_by_two_turns_at_most(engine, batch):

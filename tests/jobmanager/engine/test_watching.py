@@ -33,6 +33,7 @@ async def test_reports_move_a_job_without_any_poll(engine, batch):
 
     assert (job.exit_code, job.host, job.started, job.ended, job.cpu_seconds) == (3, "wn", 9, 19, 2)
     assert await story(engine, job.id) == ["accepted", "submitting", "queued", "running", "done"]
+    assert list(engine.spool.layout.doorbells.iterdir()) == []
 
 
 async def test_the_poll_catches_what_no_ring_announced(engine, batch):

@@ -29,6 +29,15 @@ def test_a_remembered_credential_still_expires(site):
         authority.from_chain(chain)
 
 
+async def test_a_peer_is_remembered_and_forgotten_as_any_chain_is(site):
+    authority, chain = site.authority(), der(ANN.proxy(ends=30))
+    first = await authority.peer(chain)
+    assert await authority.peer(chain) is first
+    site.time_passed = 31
+    with refused("expired"):
+        await authority.peer(chain)
+
+
 def test_only_so_many_are_remembered(site, monkeypatch):
     monkeypatch.setattr(authority_module, "MAX_REMEMBERED", 1)
     authority = site.authority()

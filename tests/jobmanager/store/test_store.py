@@ -1,4 +1,5 @@
 import asyncio
+from contextlib import closing
 
 import pytest
 from alembic.autogenerate import compare_metadata
@@ -6,13 +7,14 @@ from alembic.runtime.migration import MigrationContext
 from sqlalchemy import event
 
 from gridce.service.preload import preload
+from gridhost.database import Database
 from gridhost.storage import Storage
 from gridmodel.errors import BadConfiguration, GridceError
 from gridmodel.jobspec import JobSpec
-from gridmodel.states import JobState
+from gridmodel.states import Action, JobState
 from jobmanager.doors.gram import tables as gram_tables
 from jobmanager.store import reads, writes
-from jobmanager.store.job import Job, Move
+from jobmanager.store.job import Job, Move, Request
 from jobmanager.store.store import JobStore
 from jobmanager.store.tables import SCHEMA, jobs, metadata
 
@@ -75,6 +77,34 @@ async def test_a_wrong_move_fails_alone(store, job, move, words):
     assert words in str(wrong)
     assert allotted == 1
     assert await store.read(reads.with_ids, [1]) == [job]
+
+
+async def test_a_request_for_one_owners_jobs_leaves_anothers_alone(store, job):
+    cancel = Request(Action.CANCEL, "asked")
+
+    assert await store.write(writes.ask, [1], cancel, "another") == []
+    assert await store.read(reads.with_ids, [1]) == [job]
+    assert await store.write(writes.ask, [1], cancel, job.owner) == [1]
+
+
+@pytest.mark.parametrize(
+    ("change", "arguments"),
+    [
+        (writes.ask, (Request(Action.CANCEL, "asked"), "x")),
+        (writes.mark_sent, (Action.CANCEL,)),
+        (writes.drop_requests, (Action.CANCEL,)),
+    ],
+)
+def test_a_request_visits_only_the_jobs_that_it_names(tmp_path, change, arguments):
+    """Or each part of a mass cancel would cost as much as the whole."""
+    sent = []
+    with closing(Database(Storage(tmp_path), SCHEMA)) as database, database.writing() as connection:
+        event.listen(connection, "before_cursor_execute", lambda *call: sent.append(call[2:4]))
+        change(connection, range(500), *arguments)
+        [(statement, values)] = sent
+        plan = connection.exec_driver_sql(f"EXPLAIN QUERY PLAN {statement}", values).all()
+
+    assert "rowid=?" in plan[0].detail
 
 
 async def test_writes_that_wait_together_share_a_commit(store):

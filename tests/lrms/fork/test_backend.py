@@ -1,20 +1,24 @@
+import grp
 import os
 import shutil
 import signal
 import subprocess
+import time
 from functools import partial
 from pathlib import Path
 
 import pytest
 
 import lrms.fork
+from gridhost.accounts import own_account
 from gridhost.runner import LocalRunner
 from gridmodel.causes import Cause
 from gridmodel.cluster import BatchState
 from gridmodel.errors import Refused, TryLater
 from gridmodel.site.backends import BackendSettings
 from gridmodel.states import Action
-from lrms.fork.backend import Fork
+from lrms.fork.accounting import read_record
+from lrms.fork.backend import Fork, _known_here
 from tests.launching import output_of, shell_job
 from tests.lrms.contract.suite import TICKING, Contract
 from tests.templates.wrappers import shellcheck
@@ -137,6 +141,22 @@ def test_a_spoilt_line_is_only_text_to_other_jobs_and_to_the_poll(tmp_path, shel
     assert (tmp_path / "outside").exists()
     assert not (tmp_path / "ran").exists()
     assert not (tmp_path / "appended").exists()
+
+
+@pytest.mark.parametrize("known", [{}, _known_here(own_account().name)])
+def test_the_log_has_the_same_times_and_names_whether_told_or_not(tmp_path, known):
+    for name in ("jobs", "running", "accounting"):
+        (tmp_path / name).mkdir()
+    queue = shutil.copy(Path(lrms.fork.__file__).with_name("queue.sh"), tmp_path)
+    limits = dict.fromkeys(("FORK_SLOTS", "FORK_MAX_JOBS", "FORK_KILL_AFTER"), "9")
+    argv, began = ["sh", queue, "submit", "5", "tag", "1", "0", "queued"], int(time.time())
+
+    subprocess.run(argv, env=os.environ | limits | known, input=b"", check=True)
+
+    eventually(lambda: not (tmp_path / "jobs/5").exists())
+    record = read_record((tmp_path / "accounting" / own_account().name).read_text())
+    assert record.group == grp.getgrgid(os.getgid()).gr_name
+    assert began - 1 <= record.submitted <= record.start <= record.end <= time.time() + 1
 
 
 def _shells_of(job):
