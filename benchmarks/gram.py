@@ -14,7 +14,7 @@ from gridmodel.site.gram import GramSettings
 from tests.live.globus import Clients, gram_service, start_beside, stock_gram
 from tests.live.service import Service
 
-RUNS = 21
+RUNS = 63
 # The host's speed drifts, so the bursts take turns.
 ROUNDS = 5
 SUBMISSIONS = 200
