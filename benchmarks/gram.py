@@ -57,9 +57,9 @@ def await_spare_keys(pid: int) -> None:
         time.sleep(1)
 
 
-def give_the_same_home(service: Service, accounts: Path) -> None:
-    """Stock GRAM needs the job's account to have a home, so it sees its own /etc/passwd."""
-    script = 'mount --bind "$0" /etc/passwd && exec "$@"'
+def give_the_same_surroundings(service: Service, accounts: Path) -> None:
+    """Stock GRAM has a short path, no locale, and an /etc/passwd that gives the account a home."""
+    script = 'mount --bind "$0" /etc/passwd && exec env -u LANG PATH=/usr/bin:/bin "$@"'
     service.prefix = ("unshare", "--mount", "sh", "-c", script, str(accounts))
 
 
@@ -70,7 +70,7 @@ def main() -> None:
         gram_service(gram=spares) as service,
         stock_gram(service.directory / "stock", service.grid) as stock,
     ):
-        give_the_same_home(service, service.directory / "stock/passwd")
+        give_the_same_surroundings(service, service.directory / "stock/passwd")
         start_beside(service, stock)
         both = stock, service.clients
         await_spare_keys(service.process.pid)
