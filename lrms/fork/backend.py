@@ -189,7 +189,9 @@ def _known_here(account: str) -> dict[str, str]:
     with suppress(KeyError, OSError):
         uptime = float(Path("/proc/uptime").read_bytes().split()[0])
         known["FORK_BOOTED"] = str(int(100 * (time.time() - uptime)))
-        known["FORK_GROUP"] = grp.getgrgid(pwd.getpwnam(account).pw_gid).gr_name
+        entry = pwd.getpwnam(account)
+        group = os.getegid() if entry.pw_uid == os.geteuid() else entry.pw_gid
+        known["FORK_GROUP"] = grp.getgrgid(group).gr_name
     return known
 
 

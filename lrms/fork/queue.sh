@@ -238,6 +238,15 @@ control() {
     esac
 }
 
+control_job() {
+    if lock "$2"; then
+        control "$1"
+    elif load "$2"; then
+        echo "$2 the job belongs to $user"
+    fi
+    unlock
+}
+
 action=$1
 shift
 case $action in submit | release) callers_umask=$(umask) ;; esac
@@ -247,14 +256,16 @@ submit) submit "$@" ;;
 supervise) supervise "$@" ;;
 status) status ;;
 *)
+    # Running jobs come last, or those that wait would start in the slots that a cancel frees.
     for each; do
-        if lock "$each"; then
-            control "$action"
-        elif load "$each"; then
-            echo "$each the job belongs to $user"
+        shift
+        if [ -e "$root/running/$each" ]; then
+            set -- "$@" "$each"
+        else
+            control_job "$action" "$each"
         fi
-        unlock
     done
+    for each; do control_job "$action" "$each"; done
     ;;
 esac
 exit 0

@@ -1,9 +1,11 @@
+import fcntl
 import grp
 import os
 import shutil
 import signal
 import subprocess
 import time
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
@@ -46,6 +48,21 @@ class TestFork(Contract):
 
         with pytest.raises(TryLater, match="already holds 6 jobs"):
             submit(shell_job("true"))
+
+    def test_a_cancel_frees_no_slot_while_one_of_its_jobs_still_waits(self, backend, submit):
+        running = submit(shell_job(TICKING, count=2))
+        running.reaches(BatchState.RUNNING)
+        waiting = submit(shell_job("true"))
+        account = running.launch.account
+        script = backend.state_directory / "jobs" / running.id / "script"
+
+        # The lock keeps the cancel at the running job, as a long list of jobs would.
+        with ThreadPoolExecutor() as pool, script.open() as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            pool.submit(backend.control, Action.CANCEL, [running.id, waiting.id], account)
+            eventually(lambda: waiting.state() is None)
+
+        assert (running.outcome().cause, waiting.outcome().cause) == (Cause.KILLED, Cause.KILLED)
 
     def test_a_job_that_ignores_sigterm_is_killed(self, submit):
         job = submit(shell_job(f"trap '' TERM; {TICKING}"))
