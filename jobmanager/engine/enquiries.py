@@ -1,6 +1,9 @@
 """The part of the desk that finds a caller's jobs and tells of them."""
 
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
+from typing import TypeVar
+
+from sqlalchemy import Connection
 
 from gridmodel.caller import Caller, NotAllowed, Right
 from gridmodel.errors import NotFound
@@ -12,6 +15,8 @@ from jobmanager.sandbox.sandbox import Sandbox
 from jobmanager.store import reads, search
 from jobmanager.store.job import Event, Job
 from jobmanager.store.search import JobFilter
+
+Row = TypeVar("Row")
 
 
 class NoSuchJob(NotFound):
@@ -35,6 +40,14 @@ class Enquiries:
         for job in await self._visible(caller, [job_id]):
             return job
         raise NoSuchJob(job_id)
+
+    async def job_found_by(
+        self, caller: Caller, query: Callable[[Connection], tuple[Row, Job] | None], right: Right
+    ) -> tuple[Row, Job] | None:
+        """A door's own row and its job, in one read. None also for somebody else's."""
+        require(caller, right)
+        found = await self.store.read(query)
+        return found if found and _may_see(caller, found[1]) else None
 
     async def jobs(self, caller: Caller, wanted: JobFilter) -> list[Job]:
         allowed = _narrowed(caller, wanted)
@@ -82,10 +95,10 @@ class Enquiries:
 
     async def _visible(self, caller: Caller, ids: Sequence[int]) -> list[Job]:
         jobs = await self.store.read(reads.with_ids, ids)
-        return [job for job in jobs if may_see(caller, job)]
+        return [job for job in jobs if _may_see(caller, job)]
 
 
-def may_see(caller: Caller, job: Job) -> bool:
+def _may_see(caller: Caller, job: Job) -> bool:
     return caller.is_admin or job.owner == caller.owner
 
 

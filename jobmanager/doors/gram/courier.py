@@ -71,6 +71,7 @@ class Courier:
                     since = seen
                     due, seen = await self._store.read(records.due_since, since)
                     for each in due:
+                        # At a start, even an untold job may be owed word that its manager stopped.
                         if since is None or each.state not in _UNTOLD:
                             self._queue_once_settled(each)
                     while announced:
