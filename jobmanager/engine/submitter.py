@@ -61,7 +61,7 @@ class Submitter(Chore):
         return min(self.interval, self._lane.site.jobs.poll_interval)
 
     def expect_job(self) -> None:
-        """One has just been stored, so there is no need to look before taking it."""
+        """One is being stored, so there is no need to look before taking it."""
         self._expecting = True
         self.wake()
 

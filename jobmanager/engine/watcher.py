@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from gridmodel.batches import batches
 from gridmodel.causes import Cause
 from gridmodel.cluster import BatchState
+from gridmodel.errors import GridceError
 from gridmodel.launch import is_tag
 from gridmodel.states import Action, JobState
 from jobmanager.engine import progress, verdicts
@@ -38,7 +39,7 @@ class Watcher(Chore):
     def hurry(self) -> None:
         """Poll soon, and then less and less often: a change is expected."""
         if self._not_before is None:
-            self._eager_pause = 0
+            self._eager_pause = 0  # the poll under way may be too early, so another follows it
         elif not self._alarm:
             self._eager_pause = SHORTEST_PAUSE
             delay = self._not_before - time.monotonic()
@@ -57,7 +58,9 @@ class Watcher(Chore):
     async def step(self) -> None:
         if self._alarm:
             self._alarm.cancel()
-        lane, self._alarm, self._not_before, self._ending_seconds = self._lane, None, None, 0
+        self._alarm = self._not_before = None
+        self._ending_seconds = 0
+        lane = self._lane
         # Read before the status call, so that a job submitted meanwhile does not seem gone.
         watched = await lane.store.read(reads.watched, lane.lease)
         news = await lane.call(self._news, watched) if watched else {}
@@ -68,11 +71,15 @@ class Watcher(Chore):
         # After the status call, so that a job that has left the queue has written all it will.
         unseen = await lane.ferry.bring_news(watched, news) if lane.ferry else {}
         seen = [before[each] for each in news if each not in unseen]
-        for some in batches([job for job in seen if news[job.id]]):
-            await self._update(await self._unchanged(some), news)
+        failures = list(unseen.values())
+        try:
+            for some in batches([job for job in seen if news[job.id]]):
+                await self._update(await self._unchanged(some), news)
+        except GridceError as error:
+            failures.append(error)  # trouble with one listed job must not keep others from ending
         for some in batches([job for job in seen if not news[job.id]]):
             await self._see_off(some)
-        for failure in unseen.values():
+        for failure in failures:
             raise failure
 
     def _news(self, watched: list[reads.Watched]) -> News:
@@ -124,9 +131,10 @@ class Watcher(Chore):
         gone = await self._unchanged(watched)
         moves, unsettled = await lane.call(self._conclude, gone)
         await self._end(gone, moves)
-        self._ending_seconds += time.monotonic() - began
         if unsettled:
             await self._end(gone, await lane.call(self._conclude_from_history, unsettled))
+        else:
+            self._ending_seconds += time.monotonic() - began
         if lane.ferry:
             await lane.ferry.clear_away([job.id for job in watched])
 

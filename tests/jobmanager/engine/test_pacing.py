@@ -1,13 +1,22 @@
-"""How often the batch system is polled, however often a change is expected."""
+"""How often the engine polls, looks and commits, however often a change is expected."""
 
 import asyncio
+from contextlib import asynccontextmanager
 from types import SimpleNamespace
 
 import pytest
 
 from gridmodel.states import Action
 from jobmanager.engine.watcher import Watcher
-from tests.jobmanager.engine.model import ask, queued, reaches, stalled, until
+from jobmanager.store import reads
+from tests.jobmanager.engine.model import (
+    ask,
+    queued,
+    reaches,
+    stalled,
+    stored,
+    until,
+)
 
 
 @pytest.fixture
@@ -47,3 +56,71 @@ async def test_a_cancel_that_is_sent_during_a_poll_gets_a_poll_of_its_own(new_en
         go_on.set()
 
         await reaches(engine, job.id, "cancelled")
+
+
+@asynccontextmanager
+async def watcher_held_up(batch):
+    """The engine's own poll waits in the batch system, and others get through."""
+    real = batch.status
+    polls, go_on = stalled(batch, "status")
+    await until(lambda: polls)
+    batch.status = real
+    try:
+        yield
+    finally:
+        go_on.set()
+
+
+@pytest.mark.parametrize(("has_report", "rest"), [(True, 0), (False, 2000)])
+async def test_only_ending_jobs_counts_as_rest(engine, batch, monkeypatch, has_report, rest):
+    """A job with no report is looked at again and again, until the history knows it."""
+    job, lane = await queued(engine), engine.crews["main"].lane
+    clock, reports = SimpleNamespace(monotonic=lambda: 0), lane.spool.reports
+
+    def slowly(jobs):
+        clock.monotonic = lambda: 1000
+        return reports(jobs)
+
+    async with watcher_held_up(batch):
+        if has_report:
+            batch.start(job.batch_id, ring=False)
+            batch.finish(job.batch_id, ring=False)
+        batch.queue.clear()
+        with monkeypatch.context() as patch:
+            patch.setattr("jobmanager.engine.watcher.time", clock)
+            patch.setattr(lane.spool, "reports", slowly)
+            watcher = Watcher(lane)
+            await watcher.step()
+
+            assert watcher.pause(1000) == pytest.approx(rest, abs=1)
+
+
+async def test_a_start_waits_for_its_usual_look_but_an_end_does_not(engine, batch, monkeypatch):
+    monkeypatch.setattr("jobmanager.engine.doorman.EAGER_SECONDS", 600)
+    batch.starts_at_once, engine.crews["main"].doorman.interval = True, 600
+    job = await queued(engine)
+
+    async with watcher_held_up(batch):
+        batch.start(job.batch_id)
+        await asyncio.sleep(0.2)
+        assert (await stored(engine, job.id)).state == "queued"
+
+        batch.finish(job.batch_id)
+        await reaches(engine, job.id, "done")
+
+
+async def test_an_idle_submitter_takes_a_job_in_the_commit_that_accepts_it(engine, monkeypatch):
+    seen_first, commit = {}, engine.store._commit
+
+    def noting_states(writes):
+        results = commit(writes)
+        with engine.store.database.reading() as connection:
+            for job in reads.with_ids(connection, range(1, 21)):
+                seen_first.setdefault(job.id, job.state)
+        return results
+
+    monkeypatch.setattr(engine.store, "_commit", noting_states)
+    for _ in range(20):
+        await queued(engine)
+
+    assert "submitting" in seen_first.values()

@@ -169,6 +169,20 @@ async def test_a_stuck_job_fails_and_leaves_the_queue(engine, batch):
     assert (job.cause, batch.queue) == (Cause.STUCK, {})
 
 
+async def test_a_stuck_job_that_cannot_be_explained_keeps_no_other_from_ending(engine, batch):
+    def explain(batch_id):
+        raise TryLater("no answer")
+
+    batch.explain = explain
+    stuck, other = await queued(engine), await queued(engine)
+    batch.queue[stuck.batch_id] = BatchState.ERROR
+    await until(lambda: engine.crews["main"].watcher.trouble == "no answer")
+
+    await ask(engine, [other.id], Action.CANCEL)
+
+    await reaches(engine, other.id, "cancelled")
+
+
 async def test_each_request_shows_once_the_batch_system_confirms_it(engine, batch):
     job = await queued(engine)
 
