@@ -1,8 +1,9 @@
 """Cancelling 10,000 held jobs in a real Grid Engine, beside a bare qdel.
 
-Run: python -m benchmarks.cancel [JOBS]. Most of its five minutes go to filling the queue twice.
+Run: python -m benchmarks.cancel [JOBS]. Most of its quarter of an hour goes to filling the queue.
 """
 
+import statistics
 import sys
 import time
 
@@ -10,6 +11,9 @@ from benchmarks.submission import before_grid_engine, commands_since, none_left,
 from tests.live.service import Service
 from tests.live.sge import Cell
 from tests.waiting import eventually
+
+# The host's speed drifts, so the two take turns.
+ROUNDS = 3
 
 
 def bare_seconds(cell: Cell, jobs: int) -> float:
@@ -22,24 +26,33 @@ def bare_seconds(cell: Cell, jobs: int) -> float:
     return seconds
 
 
-def our_seconds(cell: Cell, service: Service, jobs: int) -> float:
+def our_seconds(cell: Cell, service: Service, jobs: int, earlier: int) -> float:
     """From the request until every job is stored as cancelled."""
     submit_many(service, cell, '{"executable": "/bin/true", "start_held": true}', jobs)
+    ids = list(range(earlier + 1, earlier + jobs + 1))
     with commands_since(service) as used:
         began = time.perf_counter()
-        service.http("POST", "jobs/control", {"action": "cancel", "ids": list(range(1, jobs + 1))})
+        service.http("POST", "jobs/control", {"action": "cancel", "ids": ids})
         eventually(lambda: none_left(service, "held"), timeout=600)
         seconds = time.perf_counter() - began
     assert not cell.run("qstat", "-u", "*")
+    assert service.http("GET", "jobs/counts").json["counts"] == {"cancelled": earlier + jobs}
     print("cancelled with", ", ".join(used))
     return seconds
 
 
-def main(jobs: str = "10000") -> None:
+def main(jobs: int = 10_000) -> None:
+    rounds = []
     with before_grid_engine() as (cell, service):
-        bare, ours = bare_seconds(cell, int(jobs)), our_seconds(cell, service, int(jobs))
-    print(f"{jobs} jobs: {ours:.2f} s; bare qdel {bare:.2f} s; ratio {ours / bare:.2f}")
+        for earlier in range(0, ROUNDS * jobs, jobs):
+            rounds.append((bare_seconds(cell, jobs), our_seconds(cell, service, jobs, earlier)))
+            show(f"round {len(rounds)}", *rounds[-1])
+    show(f"{jobs} jobs, medians", *map(statistics.median, zip(*rounds, strict=True)))
+
+
+def show(name: str, bare: float, ours: float) -> None:
+    print(f"{name}: {ours:.2f} s; bare qdel {bare:.2f} s; ratio {ours / bare:.2f}", flush=True)
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main(*map(int, sys.argv[1:]))
