@@ -177,11 +177,11 @@ supervise() {
     while wait $group; status=$?; kill -0 $group; do :; done
     trap '' USR1 ALRM TERM
     kill -s KILL -- "-$group"
+    kill -s TERM 0 # the timers
     lock "$id" || exit
     times >"$root/jobs/$id/times"
     { read -r _ && read -r cpu; } <"$root/jobs/$id/times"
     retire "$verdict" $status "$cpu"
-    kill -s TERM 0 # the timers
 }
 
 # The number of a group that died out may be another's by now, so a member must name the job.

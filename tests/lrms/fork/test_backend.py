@@ -6,6 +6,7 @@ import signal
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -174,6 +175,26 @@ def test_the_log_has_the_same_times_and_names_whether_told_or_not(tmp_path, know
     record = read_record((tmp_path / "accounting" / own_account().name).read_text())
     assert record.group == grp.getgrgid(os.getgid()).gr_name
     assert began - 1 <= record.submitted <= record.start <= record.end <= time.time() + 1
+
+
+def test_no_timer_outlives_a_job_whose_directory_was_removed(tmp_path):
+    for name in ("jobs", "running", "accounting"):
+        (tmp_path / name).mkdir()
+    queue = shutil.copy(Path(lrms.fork.__file__).with_name("queue.sh"), tmp_path)
+    limits = dict.fromkeys(("FORK_SLOTS", "FORK_MAX_JOBS", "FORK_KILL_AFTER"), "9")
+    script = f"until [ -e {tmp_path}/running/5 ]; do sleep 0.1; done; mv {tmp_path}/jobs gone"
+    argv = ["sh", queue, "submit", "5", "tag", "1", "600", "queued"]
+
+    subprocess.run(argv, env=os.environ | limits, input=script.encode(), cwd=tmp_path, check=True)
+
+    eventually((tmp_path / "gone").exists)
+    eventually(lambda: not any(os.fsencode(queue) in line for line in _command_lines()))
+
+
+def _command_lines():
+    for path in Path("/proc").glob("[0-9]*"):
+        with suppress(OSError):
+            yield (path / "cmdline").read_bytes()
 
 
 def _shells_of(job):
