@@ -1,6 +1,6 @@
 """Cancelling 10,000 held jobs in a real Grid Engine, beside a bare qdel.
 
-Run: python -m benchmarks.cancel [JOBS]. Most of its quarter of an hour goes to filling the queue.
+Run: python -m benchmarks.cancel [JOBS]. Most of its ten minutes go to filling the queue.
 """
 
 import statistics
