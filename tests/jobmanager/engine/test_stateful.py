@@ -27,7 +27,9 @@ class Walk:
         self.batch, self.random, self.note = batch, batch.random, batch.note
         self._new_engine = new_engine
         self._stack = AsyncExitStack()
-        self.ids, self.cancels = [], set()
+        self.ids = []
+        # The jobs that a user asked to cancel, and those that a user or the engine did.
+        self.cancels, self.unwanted = set(), set()
         # Each job as it was first seen to have ended, with the runs that it had had.
         self.ended = {}
 
@@ -83,6 +85,7 @@ class Walk:
     async def check(self):
         jobs = await self.engine.store.read(reads.with_ids, self.ids)
         assert [job.id for job in jobs] == self.ids
+        self.unwanted |= {job.id for job in jobs if job.request is Action.CANCEL}
         for job in jobs:
             runs = len(self.batch.runs[job.id])
             assert runs <= 1, f"job {job.id} ran twice"
@@ -122,7 +125,7 @@ class Walk:
             assert job.id in self.cancels, f"job {job.id} was cancelled unasked"
         else:
             # A stated limit: a cancel goes by batch id, even if that has just been reused.
-            mistaken = batch.deleted[job.id] & self.cancels - {job.id}
+            mistaken = batch.deleted[job.id] & self.unwanted - {job.id}
             assert batch.dropped[job.id] or mistaken, f"job {job.id} failed for nothing"
 
     async def _step(self, chore):
