@@ -1,4 +1,4 @@
-"""Each limit on connections, GRAM's framing and numbers of jobs, against a service with rlimits."""
+"""Each limit on connections, GRAM's framing and a reply's size, against a service with rlimits."""
 
 import re
 import resource
@@ -10,17 +10,16 @@ import pytest
 
 from tests.crash.head import new_head
 from tests.crash.limits import CPU_SECONDS, HUGE, KIB, MEGABYTES, MIB, Limit, each_of
+from tests.crash.parked import array_after, held_job
 from tests.jobmanager.doors.bes.messages import Bes, identifiers, texts
 from tests.waiting import eventually
 
-JOBS = 1500
 CROWD = 3000
 
 
 @pytest.fixture(scope="module")
 def head():
-    settings = {"service": {"idle_timeout": 600}, "jobs": {"max_jobs_per_user": JOBS}}
-    with new_head(gram={"spare_keys": 0}, **settings) as head:
+    with new_head(gram={"spare_keys": 0}, service={"idle_timeout": 600}) as head:
         head.hooks += [("hooks", "capped", MEGABYTES, CPU_SECONDS), ("hooks", "patient_handshakes")]
         head.gram_port = int(head.environment["GRAM_CONTACT"].partition(":")[2])
         yield head.start()
@@ -105,33 +104,6 @@ def gsi_token(head, size):
     return eventually(lambda: re.search("a token has.*|peer closed", head.logged()[known:]))[0]
 
 
-@contextmanager
-def array_after(head, parent, tasks):
-    """Gives the answer. None of the tasks gets as far as the batch system."""
-    answer = head.http("POST", "jobs", head.job(array={"last": tasks}, after=[parent]))
-    yield answer
-    if answer.status == 201:
-        cancel(head, range(answer.json["id"], answer.json["id"] + tasks))
-
-
-@contextmanager
-def held_job(head, **fields):
-    yield (job_id := head.submit(head.job(start_held=True, **fields)))
-    cancel(head, [job_id])
-
-
-def cancel(head, ids):
-    head.http("POST", "jobs/control", {"action": "cancel", "ids": list(ids)})
-    page = f"jobs?state=accepted&state=held&before={ids[-1] + 1}&limit=1"
-    eventually(lambda: all(job["id"] < ids[0] for job in head.http("GET", page).json["jobs"]))
-    head.reaches(ids[0], "cancelled")
-
-
-def unfinished_jobs(head, count):
-    with held_job(head) as first, array_after(head, first, count - 1) as answer:
-        return answer.json.get("message", "")
-
-
 def dependencies(head, count):
     with (
         held_job(head) as first,
@@ -157,7 +129,6 @@ LIMITS = {
     ),
     "Its body": Limit(lambda head, n: gram_request(head, body_bytes=n), MIB, HUGE, "refused"),
     "The documents in a reply": Limit(documents, 16 * MIB, 500 * MIB, "is full", step=2 * MIB),
-    "One person's unfinished jobs": Limit(unfinished_jobs, JOBS, 10_000, f"may have {JOBS}"),
     "An array's tasks times their parents": Limit(
         dependencies, 100_000, 300_000, "100000 dependencies", step=250, is_long=True
     ),

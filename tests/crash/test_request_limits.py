@@ -1,6 +1,7 @@
 """Each limit on a request, at its value and far over, against a service with rlimits."""
 
 import json
+import re
 from contextlib import suppress
 from itertools import chain, repeat
 
@@ -12,6 +13,7 @@ from tests.jobmanager.doors.bes.messages import envelope, identifiers
 from tests.jobmanager.languages.jsdl.documents import credential, credentials, jsdl
 
 UPLOAD = 8 * MIB
+VAST = 10**4000
 # All is read and checked, and no job is left to run.
 DRY = "jobs?preview=1"
 TRUE = "&(executable=/bin/true)"
@@ -139,6 +141,23 @@ LIMITS = {
     "Characters in its mail addresses": Limit(
         lambda n: spec(mail_to=("a," * n)[: n - 1] + "a"), 1000, 10**6, "1000", other="e-mail"
     ),
+    "Its slots, hosts or GPUs": Limit(
+        lambda n: spec(gpus=n), 10**6, VAST, "equal to 1000000", other="GPU"
+    ),
+    "Seconds in its time limits": Limit(
+        lambda n: spec(wall_seconds=n), 2**31 - 1, VAST, "equal to 2147483647"
+    ),
+    "Bytes of its memory or disk": Limit(
+        lambda n: spec(max_memory_bytes=n), 2**62, VAST, f"equal to {2**62}"
+    ),
+    "Its priority": Limit(lambda n: spec(priority=n), 100, VAST, "equal to 100"),
+    "Its start time, in Unix seconds": Limit(
+        lambda n: spec(start_time=n), 2**32 - 1, VAST, f"less than {2**32}", other="start time"
+    ),
+    "The id of a job": Limit(lambda n: spec(after=[n]), 2**31 - 1, VAST, f"less than {2**31}"),
+    "The index of a task": Limit(
+        lambda n: spec(array={"first": n, "last": n}), 2**31 - 1, VAST, "equal to 2147483647"
+    ),
     "Tasks in an array": Limit(lambda n: spec(array={"last": n}), 10_000, 2**31 - 1, "10000 tasks"),
     "The descriptions of all its tasks": Limit(fat_array, 64 * MIB, 10**9, "67108864", step=MIB),
     "Parents of a job, for each condition": Limit(
@@ -187,3 +206,30 @@ def test_a_limit_on_requests(head, limit):
     limit.check(lambda figure: complaint_about(head, limit.attempt(figure)))
 
     assert head.http("GET", "/healthz").status == 200
+
+
+@pytest.mark.parametrize(
+    "description",
+    [
+        '{"executable": "a", "count": NUMBER}',
+        TRUE + "(count=NUMBER)",
+        TRUE + "(max_wall_time=NUMBER)",
+        TRUE + "(max_memory=NUMBER)",
+        jsdl(program="<WallTimeLimit>NUMBER</WallTimeLimit>"),
+        jsdl(resources="<TotalCPUCount><Exact>NUMBER</Exact></TotalCPUCount>"),
+        *(
+            f"#!/bin/sh\n#{directive}\ntrue\n"
+            for directive in (
+                *("PBS -l walltime=NUMBER", "PBS -l mem=NUMBERgb", "PBS -t 1-NUMBER"),
+                *("$ -pe smp NUMBER", "BSUB -W NUMBER", "SBATCH --time=NUMBER-0"),
+            )
+        ),
+    ],
+    ids=lambda description: re.search(r".{,12}NUMBER", description)[0],
+)
+@pytest.mark.parametrize("digits", [400, 60_000, 1_000_000])
+def test_a_number_of_any_length_is_refused_in_few_words(head, description, digits):
+    answer = head.http("POST", DRY, description.replace("NUMBER", "9" * digits))
+
+    assert answer.status in (400, 422)
+    assert len(answer.body) < 10_000
