@@ -131,7 +131,10 @@ def test_submit_get_output_and_clean(globus):
 
 
 def test_a_finished_two_phase_job_can_be_cleaned(globus):
-    contact = globus.submit("&(executable=/bin/true)(two_phase=600)")
+    submitted = globus.globusrun("-b", "-q", "&(executable=/bin/true)(two_phase=600)", status=None)
+    # Unless its first callback is the last, globusrun keeps the 110 of the reply, as with stock.
+    assert submitted.returncode in (0, 110)
+    contact = submitted.stdout.strip()
     globus.await_state(contact, "DONE")
     globus("globus-job-clean", "-force", "-r", globus.gatekeeper, contact)
 
