@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from gridmodel.batches import batches
 from gridmodel.causes import Cause
 from gridmodel.cluster import BatchState
-from gridmodel.errors import GridceError
+from gridmodel.errors import GridceError, OutcomeUnknown
 from gridmodel.launch import is_tag
 from gridmodel.states import Action, JobState
 from jobmanager.engine import progress, verdicts
@@ -35,6 +35,8 @@ class Watcher(Chore):
         self._alarm: asyncio.TimerHandle | None = None
         # When each piece of news was first seen, with no poll since saying otherwise.
         self._since: dict[tuple[int, BatchState | None], float] = {}
+        # Trouble with some jobs, which the poll reports once it has seen to all the others.
+        self._failures: list[GridceError] = []
 
     def hurry(self) -> None:
         """Poll soon, and then less and less often: a change is expected."""
@@ -71,15 +73,15 @@ class Watcher(Chore):
         # After the status call, so that a job that has left the queue has written all it will.
         unseen = await lane.ferry.bring_news(watched, news) if lane.ferry else {}
         seen = [before[each] for each in news if each not in unseen]
-        failures = list(unseen.values())
+        self._failures = list(unseen.values())
         try:
             for some in batches([job for job in seen if news[job.id]]):
                 await self._update(await self._unchanged(some), news)
         except GridceError as error:
-            failures.append(error)  # trouble with one listed job must not keep others from ending
+            self._failures.append(error)
         for some in batches([job for job in seen if not news[job.id]]):
             await self._see_off(some)
-        for failure in failures:
+        for failure in self._failures:
             raise failure
 
     def _news(self, watched: list[reads.Watched]) -> News:
@@ -161,14 +163,26 @@ class Watcher(Chore):
     async def _attend_to_stuck(self, job: Job) -> None:
         lane = self._lane
         prefix = f"in an error state in {lane.backend.title}"
-        reason = job.reason
-        if not reason.startswith(prefix):
-            why = await lane.call(lane.backend.explain, job.batch_id or "")
-            reason = f"{prefix}: {why or 'it gives no reason'}"
+        if job.reason.startswith(prefix):
+            reason = job.reason
+        elif why := await self._explanation(job):
+            reason = f"{prefix}: {why}"
             await lane.store.move([Move(job.id, job.state, job.state, reason)])
+        else:
+            reason = f"{prefix}, which could not be asked why"
         if self._has_lasted(job, BatchState.ERROR, lane.site.jobs.stuck_after):
             request = Request(Action.CANCEL, f"the job was stuck {reason}", Cause.STUCK)
             await lane.store.write(writes.ask, [job.id], request)
+
+    async def _explanation(self, job: Job) -> str | None:
+        if any(isinstance(each, OutcomeUnknown) for each in self._failures):
+            return None  # a poll cannot afford a time-out for each job
+        try:
+            why = await self._lane.call(self._lane.backend.explain, job.batch_id or "")
+        except GridceError as error:
+            self._failures.append(error)
+            return None
+        return why or "it gives no reason"
 
     async def _attend_to_evicted(self, job: Job, listed: BatchState) -> None:
         # Its next start would run nothing, and may be a long way off.

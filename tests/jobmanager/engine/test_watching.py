@@ -7,7 +7,7 @@ import pytest
 
 from gridmodel.causes import Cause
 from gridmodel.cluster import BatchState
-from gridmodel.errors import TryLater
+from gridmodel.errors import OutcomeUnknown, TryLater
 from gridmodel.launch import new_tag
 from gridmodel.states import Action
 from tests.jobmanager.engine.model import (
@@ -169,18 +169,37 @@ async def test_a_stuck_job_fails_and_leaves_the_queue(engine, batch):
     assert (job.cause, batch.queue) == (Cause.STUCK, {})
 
 
-async def test_a_stuck_job_that_cannot_be_explained_keeps_no_other_from_ending(engine, batch):
+async def test_a_stuck_job_that_cannot_be_explained_is_removed_and_hinders_no_other(engine, batch):
     def explain(batch_id):
-        raise TryLater("no answer")
+        if batch_id == jobs[0].batch_id:
+            raise TryLater("no answer")
+        return "no such directory"
 
     batch.explain = explain
-    stuck, other = await queued(engine), await queued(engine)
-    batch.queue[stuck.batch_id] = BatchState.ERROR
+    jobs = [await queued(engine), await queued(engine)]
+    batch.queue |= {job.batch_id: BatchState.ERROR for job in jobs}
     await until(lambda: engine.crews["main"].watcher.trouble == "no answer")
 
-    await ask(engine, [other.id], Action.CANCEL)
+    assert [(await reaches(engine, job.id, "failed")).reason for job in jobs] == [
+        "the job was stuck in an error state in model, which could not be asked why",
+        "the job was stuck in an error state in model: no such directory",
+    ]
 
-    await reaches(engine, other.id, "cancelled")
+
+async def test_a_poll_waits_for_one_explanation_that_hangs(new_engine, batch):
+    def explain(batch_id):
+        polls.append(batch.calls["status"])
+        raise OutcomeUnknown("timed out")
+
+    batch.explain, polls = explain, []
+    async with new_engine(jobs={"stuck_after": 3600}) as engine:
+        *stuck, other = [await queued(engine) for _ in range(3)]
+        batch.queue |= {job.batch_id: BatchState.ERROR for job in stuck}
+        await until(lambda: len(polls) > 3)
+        await ask(engine, [other.id], Action.CANCEL)
+        await reaches(engine, other.id, "cancelled")
+
+    assert len(set(polls)) == len(polls)
 
 
 async def test_each_request_shows_once_the_batch_system_confirms_it(engine, batch):
