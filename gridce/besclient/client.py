@@ -197,7 +197,7 @@ class BesClient(Client):
             reply = self._line.send(message)
         except ConnectionLost:
             reply = self._line.send(message)
-        self._transport.has_answered = True
+        self._transport.answers += 1
         return reply
 
 

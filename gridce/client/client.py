@@ -318,7 +318,7 @@ class Client:
     def _resuming(
         self, attempt: Callable[[], Iterator[Item]], deadline: Deadline
     ) -> Iterator[Item]:
-        return resuming(attempt, self._patience, deadline, self._transport.has_answered)
+        return resuming(attempt, self._patience, deadline, self._transport)
 
     def _get(self, path: str) -> Any:
         return self._transport.ask(Request("GET", path))

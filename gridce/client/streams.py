@@ -8,9 +8,9 @@ from typing import TypeVar
 
 from gridce.client.failures import ConnectionLost, Unreachable, WaitTimedOut
 from gridce.client.records import Event
-from gridce.client.transport import Reply
+from gridce.client.transport import Reply, Transport
 
-# An attempt that lasted this long had reached the CE, even if it had nothing to tell.
+# An attempt that was answered and lasted this long was sound, even if it had nothing to tell.
 SOUND_SECONDS = 10
 LONGEST_PAUSE = 5
 
@@ -31,12 +31,12 @@ class Deadline:
 
 
 def resuming(
-    attempt: Callable[[], Iterator[Item]], patience: float, deadline: Deadline, reached: bool
+    attempt: Callable[[], Iterator[Item]], patience: float, deadline: Deadline, transport: Transport
 ) -> Iterator[Item]:
     """Repeat an attempt, which knows where it left off, until it ends or the CE stays away."""
-    pause, last_contact = 0.0, time.monotonic()
+    pause, last_contact, reached = 0.0, time.monotonic(), transport.answers > 0
     while True:
-        began = time.monotonic()
+        began, answers = time.monotonic(), transport.answers
         try:
             for item in attempt():
                 yield item
@@ -45,7 +45,7 @@ def resuming(
         except Unreachable as error:
             lost = isinstance(error, ConnectionLost)
             reached = reached or lost
-            if lost and time.monotonic() - began > SOUND_SECONDS:
+            if lost and transport.answers > answers and time.monotonic() - began > SOUND_SECONDS:
                 pause, last_contact = 0.0, time.monotonic()
             elif not reached or time.monotonic() - last_contact >= patience:
                 raise

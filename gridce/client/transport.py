@@ -64,7 +64,7 @@ class Transport:
     def __init__(self, endpoint: Endpoint, timeout: float) -> None:
         self.endpoint = endpoint
         self.timeout = timeout
-        self.has_answered = False
+        self.answers = 0
         self._idle: deque[tuple[HTTPConnection, float]] = deque()
         self._busy: set[socket.socket] = set()
         self._is_closed = False
@@ -118,7 +118,7 @@ class Transport:
                 with suppress(ConnectionError, SSLEOFError):
                     connection.request(request.method, target, request.body, headers)
                 response = connection.getresponse()
-            self.has_answered = True
+            self.answers += 1
             with response:
                 if response.status >= 300:
                     raise self._refusal(response)

@@ -19,6 +19,7 @@ from gridce.client import (
     OutcomeUnknown,
     Unreachable,
     endpoints,
+    streams,
     transport,
 )
 from gridce.client import client as client_module
@@ -146,6 +147,20 @@ def test_a_download_that_is_cut_short_goes_on(tmp_path):
     half = b"HTTP/1.1 200 OK\r\nContent-Length: 4\r\n\r\nab"
     with answering(tmp_path, lambda to, _: to.sendall(half), rest) as client:
         assert b"".join(client.output(1)) == b"abcd"
+
+
+def test_a_download_gives_up_on_a_ce_that_takes_connections_and_never_answers(
+    tmp_path, monkeypatch
+):
+    monkeypatch.setattr(streams, "SOUND_SECONDS", 0)
+    with socket.socket(socket.AF_UNIX) as listener:
+        listener.bind(str(tmp_path / SOCKET))
+        listener.listen(100)
+        with (
+            Client("", home=tmp_path, timeout=0.05, patience=0) as client,
+            pytest.raises(Unreachable, match="timed out"),
+        ):
+            next(client.output(1))
 
 
 def test_a_redirect_is_shown_safely_and_not_followed(tmp_path):
