@@ -229,7 +229,9 @@ def test_a_limit_on_requests(head, limit):
 )
 @pytest.mark.parametrize("digits", [400, 60_000, 1_000_000])
 def test_a_number_of_any_length_is_refused_in_few_words(head, description, digits):
+    usual = head.http("POST", DRY, description.replace("NUMBER", "1"))
     answer = head.http("POST", DRY, description.replace("NUMBER", "9" * digits))
 
+    assert usual.status == 200, usual.body
     assert answer.status in (400, 422)
     assert len(answer.body) < 10_000

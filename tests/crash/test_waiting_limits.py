@@ -1,10 +1,15 @@
-"""Each time-out, with rlimits: a second under it, a second over, and against an hour's silence."""
+"""Each time-out of the service and the site's tools, with rlimits."""
 
+import asyncio
+import re
 import socket
 import ssl
 import threading
-from contextlib import contextmanager, suppress
+import time
+from contextlib import closing, suppress
 from functools import partial
+from http.client import HTTPSConnection
+from pathlib import Path
 from types import SimpleNamespace
 from unittest import mock
 from urllib.parse import urlsplit
@@ -13,29 +18,28 @@ import pytest
 
 from accounting.sending.ams import Ams
 from accounting.sending.stomp import Stomp
-from gridce.broker.pools import SeveralCEs
-from gridce.client import Client
 from gridce.forwarding.line import PeerClient
-from gridhost.runner import Command, LocalRunner
+from gridce.service.cluster import ClusterView
+from gridhost.access import OwnFiles
+from gridhost.runner import LocalRunner
 from gridhost.ssh import SshRunner
 from gridmodel.site import Site
 from gridmodel.site.accounting import Endpoint
+from gridmodel.site.backends import BackendSettings
+from jobmanager.doors.gram.outgoing import Outgoing
+from jobmanager.doors.gram.signals import Signals
+from jobmanager.engine.desk import Desk
 from jobmanager.identity.issuerkeys import DiscoveredKeys
+from jobmanager.sandbox import errands
+from jobmanager.sandbox.carried import CarriedSandbox
+from jobmanager.sandbox.outbound import send_sandboxes
 from tests.crash.head import new_head
-from tests.crash.limits import CPU_SECONDS, MEGABYTES, Limit, each_of
+from tests.crash.limits import CPU_SECONDS, MEGABYTES, MIB, each_of
+from tests.crash.modelled import model_engine
+from tests.crash.silence import SECONDS, silent_server, timeout
+from tests.jobmanager.engine.model import ANN, ModelBackend, queued, stored
 from tests.jobmanager.staging.scene import fork_scene
 from yaim.reading.bash import READING_SECONDS, run_bash
-
-# Of each time-out that a site can set.
-SECONDS = 4
-HOUR = 3600
-
-
-def timeout(attempt, seconds, words, other=""):
-    def a_second_early(*arguments):
-        return attempt(*arguments[:-1], arguments[-1] - 1)
-
-    return Limit(a_second_early, seconds, HOUR, words, step=2, other=other, is_long=True)
 
 
 @pytest.fixture(scope="module")
@@ -64,26 +68,55 @@ def silent_client(door, said, head, seconds):
     return ""
 
 
-@contextmanager
-def silent_server(seconds):
-    """Its port. It says nothing to each client, and then hangs up."""
+def stopped_reader(head, seconds):
+    """The service's end is watched, since its hanging up waits behind all that is unread."""
+    job = head.reaches(head.submit(head.job("head -c 50M /dev/zero")), "done")
+    port = head.ports["https"]
+    with closing(HTTPSConnection("localhost", port, context=head.tls)) as connection:
+        connection.request("GET", f"/api/v1/jobs/{job['id']}/stdout")
+        established = rf":{port:04X} \w+:{connection.sock.getsockname()[1]:04X} 01 "
+        deadline = time.monotonic() + seconds
+        while time.monotonic() < deadline:
+            tables = "".join(each.read_text() for each in Path("/proc/net").glob("tcp*"))
+            if not re.search(established, tables):
+                return "given up"
+            time.sleep(0.1)
+        assert len(connection.getresponse().read()) == 50 * MIB
+    return ""
 
-    def serve():
-        while not done.is_set():
-            with listener.accept()[0]:
-                done.wait(seconds)
 
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        done = threading.Event()
-        threading.Thread(target=serve, daemon=True).start()
-        try:
-            yield listener.getsockname()[1]
-        finally:
-            done.set()
+def batch_command(path, seconds):
+    settings = BackendSettings(lrms="model", timeout=SECONDS)
+    ModelBackend(settings, LocalRunner(), path).run("sleep", str(seconds))
 
 
-def batch_command(_path, seconds):
-    LocalRunner().run(Command(["sleep", str(seconds)], timeout=SECONDS))
+async def gram_listener(_path, seconds):
+    desk = SimpleNamespace(site=Site(service={"idle_timeout": SECONDS}))
+    owner = SimpleNamespace(name="ann", client_context=ssl.create_default_context)
+    with silent_server(seconds) as port, pytest.raises((OSError, EOFError)) as failure:
+        await Outgoing(desk, mock.Mock()).call_back(owner, f"https://127.0.0.1:{port}/", b"")
+    return f"no callback: {failure.value}"
+
+
+async def gram_signal(path, seconds):
+    def slow(*arguments):
+        over.wait(seconds)
+        return control(*arguments)
+
+    async with model_engine(path.parent) as (engine, batch):
+        over, control, batch.control = threading.Event(), batch.control, slow
+        job = await queued(engine)
+        await Signals(Desk(engine), None, None, ANN, None, job, "").cancel()
+        job = await stored(engine, job.id)
+        over.set()
+    return "" if job.state.is_final else f"the {job.request} stays stored"
+
+
+async def first_look(_path, seconds):
+    view = ClusterView(SimpleNamespace(site=Site()))
+    view._look = lambda _: asyncio.sleep(seconds)
+    await view.hosts()
+    return "" if all(look.done() for look in view._looks.values()) else "the look goes on"
 
 
 def site_files(path, seconds):
@@ -110,22 +143,24 @@ def apel_endpoint(sender, _path, seconds):
         sender(endpoint, identity).deliver(SimpleNamespace(name="m", body=bytes))
 
 
-def broker(path, seconds):
-    connect = partial(Client, token="none", ca_directory=path.parent, patience=0)
-    with silent_server(seconds) as port:
-        pool = SeveralCEs([f"https://127.0.0.1:{port}"], connect)
-        return "".join(pool.survey()[1].values())
-
-
 def peer(path, seconds):
     site = Site(host="ce", forwarding={"timeout": SECONDS}, identity={"ca_directory": path.parent})
     with silent_server(seconds) as port, mock.patch("gridce.forwarding.line.load_credential"):
         PeerClient(f"https://127.0.0.1:{port}", site, bytes).queues()
 
 
-def carrying(settings, _path, seconds):
-    command = Command(["sleep", str(seconds)], timeout=SECONDS)
-    SshRunner(settings, LocalRunner()).feed(command, lambda _: None)
+def carrying(settings, path, seconds):
+    runner = SshRunner(settings.model_copy(update={"transfer_timeout": SECONDS}), LocalRunner())
+    sandbox = CarriedSandbox(path.parent / "1-a", "any", OwnFiles(), runner)
+    sandbox.create()
+    # The far command outlives ssh, and so must end by itself when the file goes.
+    slow = f"for n in $(seq {seconds}); do [ -e {path} ] && sleep 1; done"
+    path.touch()
+    try:
+        with mock.patch.object(errands, "UNPACK", f"{slow}; {errands.UNPACK}"):
+            send_sandboxes(runner, [sandbox], [])
+    finally:
+        path.unlink()
 
 
 def client_that_says(door, said, seconds):
@@ -137,10 +172,14 @@ FOR_CLIENTS = {
     "A client's TLS handshake": client_that_says("https", None, 10),
     "Its silence before a request": client_that_says("https", b"", SECONDS),
     "Its silence within one": client_that_says("https", PART, SECONDS),
+    "Its pause in reading a reply": timeout(stopped_reader, SECONDS, "given up"),
     "A GRAM client's handshake": client_that_says("gram", None, SECONDS),
-    "Its request": client_that_says("gram", b"0POST ", SECONDS),
+    "Its handshake and request together": client_that_says("gram", b"0POST ", SECONDS),
 }
 FOR_OTHERS = {
+    "Its listener's answer": timeout(gram_listener, SECONDS, f"than {SECONDS} s", "no callback"),
+    "The effect of a GRAM signal": timeout(gram_signal, 15, "the cancel stays stored"),
+    "The first look at the hosts": timeout(first_look, 10, "the look goes on"),
     "A batch command": timeout(batch_command, SECONDS, f"within {SECONDS} s"),
     "One try at staging a file": timeout(transfer, SECONDS, f"more than {SECONDS} s", "curl"),
     "A token issuer's answer": timeout(issuer, 5, "timed out", "cannot get the keys"),
@@ -148,7 +187,6 @@ FOR_OTHERS = {
     "A STOMP broker's": timeout(
         partial(apel_endpoint, Stomp), SECONDS, "timed out", "cannot reach"
     ),
-    "A CE's answer to a broker": timeout(broker, 10, "within 10 s", "CE at"),
     "A peer's answer to a forwarder": timeout(peer, SECONDS, "timed out", "CE at"),
     "Reading yaim's site files": timeout(site_files, 20, "within 20 s"),
 }

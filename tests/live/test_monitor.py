@@ -129,6 +129,21 @@ def test_output_grows_on_the_page_while_the_job_is_suspended_and_resumed(ce, bro
     browser.sees("The last 256 KiB of 575 KiB")
 
 
+@pytest.mark.long
+@pytest.mark.parametrize("size", [2**18, 2**18 + 1, 2**26])
+def test_the_page_shows_the_last_256_kib_of_any_output(ce, browser, size):
+    script = f"head -c {size - 3} /dev/zero | tr '\\0' '\\n'; printf end"
+    job_id = ce.submit({"executable": "/bin/sh", "arguments": ["-c", script]})
+    ce.reaches(job_id, "done")
+    log_in(browser, ce)
+
+    browser.go(f"jobs/{job_id}")
+
+    browser.sees("\nend", "pre")
+    assert browser.texts("pre")[0] == "end".rjust(2**18, "\n")
+    assert ("The last 256 KiB" in browser.texts("main")[0]) == (size > 2**18)
+
+
 def test_names_output_and_dns_stay_text(ce, browser):
     job = {"name": MARKUP, "executable": "/bin/echo", "arguments": [MARKUP]}
     job_id = ce.submit(job, proxy="admin")
