@@ -5,6 +5,7 @@ The store is filled directly, as a service that was killed would have left it.
 
 import os
 import re
+import signal
 import ssl
 import subprocess
 import time
@@ -12,7 +13,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from http.client import HTTPSConnection
 from pathlib import Path
-from statistics import median, quantiles
+from statistics import mean, quantiles
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
@@ -34,7 +35,7 @@ from tests.live.service import Service
 from tests.waiting import eventually
 
 SIZES = 10_000, 100_000
-POLLS = 8
+POLLS = 12
 REQUEST_SECONDS = 0.02
 QSTAT = '#!/bin/sh\ncd "${0%/*}" && echo call >>calls && exec cat qstat.xml\n'
 ROW = """    <job_list state="{kind}">
@@ -146,12 +147,22 @@ class Replay:
         assert self.service.start().http("GET", "jobs/1").status == 200
         return time.perf_counter() - began
 
-    def cycle_cpu(self) -> float:
-        """All that the service uses from one qstat to the next, its other chores included."""
+    def floor_and_cycle_cpu(self) -> tuple[float, float]:
+        """A cycle is all that the service uses from one qstat to the next, other chores included.
+
+        A bare pass falls within each, since the host's speed drifts from second to second.
+        """
+        pid, floors = self.service.process.pid, []
         self.await_polls(2)
-        before = cpu_seconds(self.service.process.pid)
-        self.await_polls(POLLS)
-        return (cpu_seconds(self.service.process.pid) - before) / POLLS
+        first, before = self.polls(), cpu_seconds(pid)
+        for _ in range(POLLS):
+            os.kill(pid, signal.SIGSTOP)
+            try:
+                floors.append(bare_pass(self.directory / "qstat.xml"))
+            finally:
+                os.kill(pid, signal.SIGCONT)
+            self.await_polls(1)
+        return mean(floors), (cpu_seconds(pid) - before) / (self.polls() - first)
 
     def status_seconds(self) -> float:
         """Polls fill at most a third of the time, so this is of the slowest third of requests."""
@@ -179,8 +190,8 @@ def replaying(count: int) -> Iterator[Replay]:
 def measure(count: int) -> Figures:
     with replaying(count) as replay:
         start = replay.restart_seconds()
-        poll, status = replay.cycle_cpu(), replay.status_seconds()
-        floor = median(bare_pass(replay.directory / "qstat.xml") for _ in range(5))
+        floor, poll = replay.floor_and_cycle_cpu()
+        status = replay.status_seconds()
         return Figures(floor, poll, peak_megabytes(replay.service.process.pid), status, start)
 
 
