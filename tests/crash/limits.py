@@ -20,7 +20,7 @@ HUGE = 300 * MIB
 
 
 class Limit(NamedTuple):
-    # Takes a figure, perhaps after a place to work in.
+    # Takes a figure, perhaps after fixtures and a place to work in.
     attempt: Callable
     most: int
     far_over: int
@@ -41,10 +41,10 @@ class Limit(NamedTuple):
             assert self.words in over, over[:500]
             assert len(over) < 10_000
 
-    def check_in_children(self, directory):
+    def check_in_children(self, directory, *fixtures):
         def complaint_at(figure):
             place = Path(tempfile.mkdtemp(dir=directory))
-            return _complaint_of(self.attempt, place / "file", figure)
+            return _complaint_of(self.attempt, *fixtures, place / "file", figure)
 
         self.check(complaint_at)
 

@@ -14,9 +14,8 @@ from jobmanager.engine.ferry import Ferry
 from jobmanager.store.reads import Watched
 from tests.accounting.logs import Books, grid_line, message_records, queued_messages, sge_line
 from tests.crash.limits import Limit, each_of
-from tests.crash.modelled import model_engine
 from tests.gridce.broker.madeup import MadeUpCE, broker_of
-from tests.jobmanager.engine.model import accept, until
+from tests.jobmanager.engine.model import accept, model_backend, model_engine, until
 
 
 def split(sizes):
@@ -48,7 +47,8 @@ def bytes_in_a_message(path, size):
 
 
 async def tasks_in_a_native_array(path, count):
-    async with model_engine(path.parent) as (engine, batch):
+    batch = model_backend(path.parent)
+    async with model_engine(path.parent, batch) as engine:
         batch.submit = mock.Mock(wraps=batch.submit)
         await accept(engine, array={"last": count})
         await until(lambda: len(batch.queue) == count)
@@ -126,4 +126,4 @@ def test_a_portion(tmp_path, limit):
 
 @each_of(OVER_SSH)
 def test_a_portion_over_ssh(tmp_path, ssh_settings, limit):
-    limit._replace(attempt=partial(limit.attempt, ssh_settings)).check_in_children(tmp_path)
+    limit.check_in_children(tmp_path, ssh_settings)

@@ -35,9 +35,15 @@ from jobmanager.sandbox.carried import CarriedSandbox
 from jobmanager.sandbox.outbound import send_sandboxes
 from tests.crash.head import new_head
 from tests.crash.limits import CPU_SECONDS, MEGABYTES, MIB, each_of
-from tests.crash.modelled import model_engine
 from tests.crash.silence import SECONDS, silent_server, timeout
-from tests.jobmanager.engine.model import ANN, ModelBackend, queued, stored
+from tests.jobmanager.engine.model import (
+    ANN,
+    ModelBackend,
+    model_backend,
+    model_engine,
+    queued,
+    stored,
+)
 from tests.jobmanager.staging.scene import fork_scene
 from yaim.reading.bash import READING_SECONDS, run_bash
 
@@ -103,7 +109,8 @@ async def gram_signal(path, seconds):
         over.wait(seconds)
         return control(*arguments)
 
-    async with model_engine(path.parent) as (engine, batch):
+    batch = model_backend(path.parent)
+    async with model_engine(path.parent, batch) as engine:
         over, control, batch.control = threading.Event(), batch.control, slow
         job = await queued(engine)
         await Signals(Desk(engine), None, None, ANN, None, job, "").cancel()
@@ -208,4 +215,4 @@ def test_a_wait_for_a_server_or_program(tmp_path, limit):
 
 @each_of(OVER_SSH)
 def test_a_wait_over_ssh(tmp_path, ssh_settings, limit):
-    limit._replace(attempt=partial(limit.attempt, ssh_settings)).check_in_children(tmp_path)
+    limit.check_in_children(tmp_path, ssh_settings)

@@ -1,10 +1,6 @@
 import pytest
 
-from gridhost.access import OwnFiles
-from gridmodel.site import Site
-from gridmodel.site.backends import BackendSettings
-from jobmanager.engine.engine import running_engine
-from tests.jobmanager.engine.model import ModelBackend
+from tests.jobmanager.engine.model import model_backend, model_engine
 
 QUICK = {"poll_interval": 0.02, "lost_after": 1, "stuck_after": 0.3}
 
@@ -17,16 +13,14 @@ def _no_waiting(monkeypatch):
 
 @pytest.fixture
 def batch(tmp_path):
-    return ModelBackend(BackendSettings(lrms="model"), None, tmp_path)
+    return model_backend(tmp_path)
 
 
 @pytest.fixture
 def new_engine(tmp_path, batch, database_url):
-    def new_engine(can_act_as=lambda account: True, jobs=(), **settings):
-        backends = {"main": {"lrms": "model"}}
+    def new_engine(*arguments, jobs=(), **settings):
         settings.setdefault("database", {"url": database_url})
-        site = Site(host="ce", backends=backends, jobs=QUICK | dict(jobs), **settings)
-        return running_engine(tmp_path, site, {"main": batch}, OwnFiles(), can_act_as)
+        return model_engine(tmp_path, batch, *arguments, jobs=QUICK | dict(jobs), **settings)
 
     return new_engine
 

@@ -5,11 +5,15 @@ import itertools
 import threading
 from collections import Counter
 
+from gridhost.access import OwnFiles
 from gridmodel.caller import Caller
 from gridmodel.cluster import BatchState
 from gridmodel.jobspec import Frozen, JobSpec
+from gridmodel.site import Site
+from gridmodel.site.backends import BackendSettings
 from gridmodel.states import Action
 from jobmanager.engine.desk import Desk
+from jobmanager.engine.engine import running_engine
 from jobmanager.store import reads
 from lrms.backend import Backend, BatchJob, BatchOutcome
 from lrms.features import Feature
@@ -109,6 +113,15 @@ class ModelBackend(Backend):
         self.calls[method] += 1
         if method in self.failing:
             raise self.failing[method]
+
+
+def model_backend(home):
+    return ModelBackend(BackendSettings(lrms="model"), None, home)
+
+
+def model_engine(home, batch, can_act_as=lambda account: True, **settings):
+    site = Site(host="ce", backends={"main": {"lrms": "model"}}, **settings)
+    return running_engine(home, site, {"main": batch}, OwnFiles(), can_act_as)
 
 
 def stalled(batch, method):
