@@ -16,7 +16,7 @@ from typing import NamedTuple, NoReturn
 from gridhost.accounts import Account, become
 from gridhost.line import KNOCK, MOST_DESCRIPTORS, answer, receive
 from gridhost.process import Streams, run_process
-from gridhost.runner import FIXED_ENVIRONMENT
+from gridhost.runner import Command, environment_for
 
 MOST_DEPUTIES = 16
 # So that none lingers, and a change to an account's groups soon takes effect.
@@ -103,6 +103,8 @@ def _run(
     streams: Streams,
     argv: list[str],
     environment: dict[str, str],
+    ignored_variables: list[str],
     timeout: float,
 ) -> int:
-    return run_process(argv, usual | environment | FIXED_ENVIRONMENT, streams, timeout)
+    command = Command(argv, environment=environment, ignored_variables=ignored_variables)
+    return run_process(argv, environment_for(command, usual), streams, timeout)

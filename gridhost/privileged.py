@@ -33,6 +33,7 @@ class PrivilegedRunner(LocalRunner):
             command.timeout,
             argv=list(command.argv),
             environment=dict(command.environment),
+            ignored_variables=list(command.ignored_variables),
         )
 
 

@@ -1,11 +1,14 @@
 """The one way in which gridce runs an outside command."""
 
+import fnmatch
 import os
+import re
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import PurePath
 from tempfile import TemporaryFile
 from typing import BinaryIO, NamedTuple
@@ -33,6 +36,8 @@ class Command:
     account: str | None = None
     environment: Mapping[str, str] = field(default_factory=dict)
     timeout: float = 60
+    # Shell patterns for the names that it must not inherit. Those in `environment` are still set.
+    ignored_variables: Sequence[str] = ()
 
     @property
     def name(self) -> str:
@@ -123,8 +128,19 @@ class LocalRunner(Runner):
     def execute(self, command: Command, streams: Streams) -> int:
         if command.account is not None and not self.can_act_as(command.account):
             raise GridceError(f"cannot run {command.name} as {command.account}")
-        environment = {**os.environ, **command.environment, **FIXED_ENVIRONMENT}
+        environment = environment_for(command, os.environ)
         return run_process(command.argv, environment, streams, command.timeout)
+
+
+def environment_for(command: Command, inherited: Mapping[str, str]) -> dict[str, str]:
+    ignored = _matcher(*command.ignored_variables)
+    kept = {name: value for name, value in inherited.items() if not ignored.match(name)}
+    return {**kept, **command.environment, **FIXED_ENVIRONMENT}
+
+
+@cache
+def _matcher(*patterns: str) -> re.Pattern[str]:
+    return re.compile("|".join(map(fnmatch.translate, patterns or ("",))))
 
 
 def printed_by(command: Command, stream: BinaryIO) -> bytes:

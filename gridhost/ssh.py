@@ -6,7 +6,7 @@ import re
 import secrets
 import shlex
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from tempfile import TemporaryFile
 from typing import BinaryIO
 
@@ -98,12 +98,20 @@ def _line(command: Command, pipe: str, mark: str) -> str:
         "cd /",
         "set -- " + " ".join(map(_word, command.argv)),
         f"printf {mark}; printf {mark} >&2",
+        *_unsetting(command.ignored_variables),
         "(export " + " ".join(_word(f"{name}={value}") for name, value in variables.items()),
         """status=; if command -v "$1" >/dev/null""",
         f"""then {pipe} "$@"; status=$?; fi""",
         f"""printf %s {mark}"$status"{mark} >&2)""",
     )
     return "; ".join(steps) + "\n"
+
+
+def _unsetting(patterns: Sequence[str]) -> list[str]:
+    """The steps that drop what a login script exported."""
+    names = r"""$(env | sed -n 's/^\([A-Za-z_][A-Za-z0-9_]*\)=.*/\1/p')"""
+    unset = f"""case $name in {"|".join(patterns)}) unset "$name"; esac"""
+    return [f"for name in {names}; do {unset}; done"] if patterns else []
 
 
 def _word(text: str) -> str:

@@ -1,6 +1,10 @@
 """One finished run, as a batch system's accounting log tells it."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple, TypeVar
+
+Logged = TypeVar("Logged")
+Value = TypeVar("Value")
 
 
 class BatchRecord(NamedTuple):
@@ -17,7 +21,8 @@ class BatchRecord(NamedTuple):
     start: int
     end: int
     wall_seconds: int
-    cpu_seconds: int
+    # None if the log does not tell.
+    cpu_seconds: int | None
     processors: int
     nodes: int | None
     real_memory_kb: int | None
@@ -33,3 +38,11 @@ def whole_number(text: str | float, meaning: str) -> int:
         return round(float(text))
     except (ValueError, TypeError, OverflowError):
         raise ValueError(f"the {meaning} is {str(text)[:40]!r}, which is not a number") from None
+
+
+def optional(parse: Callable[[Logged], Value], item: Logged | None) -> Value | None:
+    """An item that a record can do without: None if it is absent or odd."""
+    try:
+        return None if item is None else parse(item)
+    except ValueError:
+        return None

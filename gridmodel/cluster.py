@@ -4,6 +4,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
+from gridmodel.text import one_line
+
 
 class BatchState(StrEnum):
     WAITING = "waiting"
@@ -11,6 +13,27 @@ class BatchState(StrEnum):
     ERROR = "error"  # will not start until an operator steps in
     RUNNING = "running"
     SUSPENDED = "suspended"
+
+
+class BadRow(NamedTuple):
+    """A row of a batch system's listing that cannot be read."""
+
+    # The command or file that gave it.
+    source: str
+    # With the job's id and name, if the row has them.
+    text: str
+    problem: str
+
+    def __str__(self) -> str:
+        problem, text = (
+            one_line(each.encode(errors="replace"), 200) for each in (self.problem, self.text)
+        )
+        return f"a row from {self.source} cannot be read ({problem}): {text}"
+
+
+def about_bad_rows(rows: Sequence[BadRow]) -> str:
+    """One line, however many they are."""
+    return f"{rows[0]}; nor can {len(rows) - 1} more" if len(rows) > 1 else str(rows[0])
 
 
 # Site resources by name, as in (("gpu", "2"),).
@@ -86,3 +109,5 @@ class ClusterSnapshot(NamedTuple):
     default_queue: str | None = None
     # Whether a job that names several queues is submitted to only the first.
     takes_one_queue: bool = False
+    # The rows that were left out. It is whole only once the jobs have been read.
+    bad_rows: Sequence[BadRow] = ()

@@ -56,10 +56,18 @@ class TryLater(GridceError):
     exit_status = 75
 
 
+class LimitReached(TryLater):
+    """The batch system takes no more jobs, or no array that large. A smaller one may fit now."""
+
+
 class OutcomeUnknown(GridceError):
     """A command may or may not have taken effect, so look before repeating it."""
 
     exit_status = 75
+
+
+class UnexplainedFailure(OutcomeUnknown):
+    """A submit command failed in unknown words. If it keeps doing so, that is a refusal."""
 
 
 class NotFound(BadInput):

@@ -148,19 +148,29 @@ class JobSpec(Frozen):
     job_type: JobType = JobType.MULTIPLE
     count: Count = 1
     host_count: Count | None = None
+    # With no host count, the slots may lie on any hosts, in chunks of this many. By default an MPI
+    # job's chunk is one slot, and any other job is one chunk.
+    chunk: Count | None = None
     queue: BatchName | None = None
+    # Those that will do as well as `queue`.
+    other_queues: tuple[BatchName, ...] = ()
     project: BatchName | None = None
 
     wall_seconds: Seconds | None = None
-    # These three are for each slot.
+    # These four are for each slot. Memory is resident memory.
     cpu_seconds: Seconds | None = None
     min_memory_bytes: Bytes | None = None
     max_memory_bytes: Bytes | None = None
+    address_space_bytes: Bytes | None = None
     # These two are for each host.
     gpus: Count | None = None
     disk_bytes: Bytes | None = None
+    # These two are for a job that may span hosts, whose slots on each are not known beforehand.
+    host_memory_bytes: Bytes | None = None
+    gpus_per_chunk: Count | None = None
 
     candidate_hosts: tuple[BatchName, ...] = ()
+    excluded_hosts: tuple[BatchName, ...] = ()
     # Whether no other job may share its hosts.
     exclusive: bool = False
     reservation: BatchName | None = None
@@ -204,7 +214,35 @@ class JobSpec(Frozen):
         return -(-self.slots // self.hosts)
 
     @property
+    def slots_per_chunk(self) -> int:
+        """How many slots must share a host."""
+        if self.host_count:
+            return self.slots_per_host
+        return min(self.count, self.chunk or (1 if self.job_type is JobType.MPI else self.count))
+
+    @property
+    def chunks(self) -> int:
+        return self.host_count or -(-self.count // self.slots_per_chunk)
+
+    @property
+    def may_span(self) -> bool:
+        """Whether the batch system chooses how many hosts the job gets."""
+        return not self.host_count and self.chunks > 1
+
+    @property
+    def gpus_on_one_host(self) -> int | None:
+        """On each host, if the job has `hosts` of them."""
+        chunks = 1 if self.host_count else self.chunks
+        return max(self.gpus or 0, (self.gpus_per_chunk or 0) * chunks) or None
+
+    @property
+    def memory_on_one_host(self) -> int | None:
+        """The resident memory to reserve on each host, if the job has `hosts` of them."""
+        per_slot = max(self.min_memory_bytes or 0, self.max_memory_bytes or 0)
+        return max(per_slot * self.slots_per_host, self.host_memory_bytes or 0) or None
+
+    @property
     def needs_launcher(self) -> bool:
         """Whether the copies are started by the site's MPI launcher rather than by the wrapper."""
-        spread = self.job_type is JobType.MULTIPLE and self.hosts > 1
+        spread = self.job_type is JobType.MULTIPLE and (self.hosts > 1 or self.may_span)
         return spread or self.job_type is JobType.MPI

@@ -6,18 +6,19 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import AbstractContextManager
 from datetime import tzinfo
 from pathlib import Path
-from typing import Any, BinaryIO, ClassVar, Generic, NamedTuple, TypeVar
+from typing import Any, BinaryIO, ClassVar, Generic, Literal, NamedTuple, TypeVar
 
 from gridhost.runner import Command, Reply, Runner
 from gridmodel.batchrecord import BatchRecord
 from gridmodel.causes import Cause
-from gridmodel.cluster import BatchState, ClusterSnapshot
-from gridmodel.errors import BadInput
+from gridmodel.cluster import BadRow, BatchState, ClusterSnapshot
+from gridmodel.errors import BadInput, GridceError, TryLater
 from gridmodel.jobspec import Frozen, JobSpec
 from gridmodel.launch import Launch
 from gridmodel.site.backends import BackendSettings
 from gridmodel.states import Action
 from lrms.features import Feature, refuse_unsupported
+from lrms.rows import logged
 from templates.shell import render_script
 
 Options = TypeVar("Options", bound=Frozen)
@@ -42,6 +43,25 @@ class BatchOutcome(NamedTuple):
     reason: str = ""
 
 
+History = dict[str, list[BatchOutcome]]
+
+
+class PartialHistory(TryLater):
+    """One source of history failed. What the others know is in `found`."""
+
+    def __init__(self, error: GridceError, found: History) -> None:
+        super().__init__(error.problem, remedy=error.remedy)
+        self.found = found
+
+
+class Diagnosis(NamedTuple):
+    """What `gridce check` says of one part of the batch system's set-up."""
+
+    level: Literal["ok", "warning", "error"]
+    problem: str
+    remedy: str = ""
+
+
 class Backend(ABC, Generic[Options]):
     """One batch system.
 
@@ -62,6 +82,12 @@ class Backend(ABC, Generic[Options]):
     starts_at_once: ClassVar[bool] = False
     # Without them, each task of an array is submitted as a job.
     has_arrays: ClassVar[bool] = False
+    # Within one transaction, and within the smallest default limit on arrays, which is LSF's 1000.
+    max_array_tasks: ClassVar[int] = 500
+    # How long a job that is being requeued can look as if it had ended.
+    requeue_seconds: ClassVar[float] = 0
+    # Shell patterns for the variables that would change what its commands list or act on.
+    ignored_variables: ClassVar[tuple[str, ...]] = ()
     # What a capture must leave out of its commands' output, such as users' variables.
     private_output: ClassVar[re.Pattern[bytes] | None] = None
     # Whether each account writes its own file in the accounting log, and so could name others.
@@ -97,12 +123,15 @@ class Backend(ABC, Generic[Options]):
         """
 
     @abstractmethod
-    def status(self) -> Iterator[BatchJob]:
+    def status(self) -> Iterator[BatchJob | BadRow]:
         """Every job in the queue, from one command. Each task of an array has its own id."""
 
     @abstractmethod
-    def history(self, tags: Collection[str]) -> dict[str, list[BatchOutcome]]:
-        """By tag, how jobs that left the queue ended, oldest first. Unknown tags are left out."""
+    def history(self, tags: Collection[str]) -> History:
+        """By tag, how jobs that left the queue ended, oldest first. Unknown tags are left out.
+
+        If only some of its sources answer, it raises PartialHistory.
+        """
 
     @abstractmethod
     def control(self, action: Action, batch_ids: Sequence[str], account: str) -> dict[str, str]:
@@ -153,10 +182,14 @@ class Backend(ABC, Generic[Options]):
         """The batch system's own reason why a job has not started, if it gives one."""
         return ""
 
+    def diagnose(self) -> Iterator[Diagnosis]:
+        """What in the batch system's set-up would keep jobs or their records from gridce."""
+        yield from ()
+
     def find(self, tags: Collection[str]) -> dict[str, str]:
         """By tag, the id that `submit` gave to each job that the queue or its history knows."""
         # The queue comes first, so that a job that ends in between is still seen.
-        found = {job.name: job.batch_id for job in self.status() if job.name in tags}
+        found = {job.name: job.batch_id for job in logged(self.status()) if job.name in tags}
         ended = self.history([tag for tag in tags if tag not in found])
         found |= {tag: outcomes[-1].batch_id for tag, outcomes in ended.items()}
         return {tag: self.array_id(batch_id) for tag, batch_id in found.items()}
@@ -172,6 +205,7 @@ class Backend(ABC, Generic[Options]):
             account=account,
             environment=self.settings.environment,
             timeout=self.settings.timeout,
+            ignored_variables=self.ignored_variables,
         )
 
     def run(

@@ -16,6 +16,7 @@ class Feature(StrEnum):
     GPUS = "GPUs"
     DISK = "scratch disk space"
     CANDIDATE_HOSTS = "particular hosts"
+    EXCLUDED_HOSTS = "certain hosts to be avoided"
     EXCLUSIVE = "hosts to itself"
     RESERVATION = "a reservation"
     PRIORITY = "a priority"
@@ -30,9 +31,10 @@ _ASKS_FOR: dict[Feature, Callable[[JobSpec], object]] = {
     Feature.MIN_MEMORY: lambda spec: spec.min_memory_bytes,
     Feature.SEVERAL_HOSTS: lambda spec: spec.hosts > 1,
     Feature.MPI: lambda spec: spec.job_type is JobType.MPI,
-    Feature.GPUS: lambda spec: spec.gpus,
+    Feature.GPUS: lambda spec: spec.gpus_on_one_host,
     Feature.DISK: lambda spec: spec.disk_bytes,
     Feature.CANDIDATE_HOSTS: lambda spec: spec.candidate_hosts,
+    Feature.EXCLUDED_HOSTS: lambda spec: spec.excluded_hosts,
     Feature.EXCLUSIVE: lambda spec: spec.exclusive,
     Feature.RESERVATION: lambda spec: spec.reservation,
     Feature.PRIORITY: lambda spec: spec.priority is not None,

@@ -1,13 +1,13 @@
 """Looking ended jobs up by name, in a batch system's listing and in its accounting log."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from contextlib import suppress
 from typing import NamedTuple, Protocol, TypeVar
 
 from gridhost.runner import Command
-from gridmodel.errors import TryLater
+from gridmodel.errors import GridceError, TryLater
 from gridmodel.text import one_line
-from lrms.backend import AnyBackend, BatchOutcome
+from lrms.backend import AnyBackend, BatchOutcome, History, PartialHistory
+from lrms.rows import logged, read_rows
 
 # The log does not exist until the first job ends, and not every host or account can read it.
 # A directory may hold years of daily files, of which only the last month's can be of use.
@@ -39,14 +39,21 @@ def merged_history(
     tags: Collection[str],
     listed: Sequence[Ending],
     search_log: Callable[[set[str]], Iterable[Ending]],
-) -> dict[str, list[BatchOutcome]]:
+) -> History:
     """The endings that the server still lists, with the log's for what it may have forgotten."""
     # It forgets an array's tasks one by one, so only a plain job is settled by being listed.
     settled = {name for name, (batch_id, *_), _ in listed if backend.array_id(batch_id) == batch_id}
     unsettled = set(tags) - settled
-    logged = search_log(unsettled) if unsettled else ()
+    try:
+        in_log = list(search_log(unsettled)) if unsettled else []
+    except GridceError as error:
+        raise PartialHistory(error, _by_name(each for each in listed if each.has_run)) from None
+    return _by_name((*in_log, *listed))
+
+
+def _by_name(endings: Iterable[Ending]) -> History:
     best: dict[str, dict[str, BatchOutcome]] = {}
-    for name, outcome, _ in sorted((*logged, *listed), key=lambda each: each.has_run):
+    for name, outcome, _ in sorted(endings, key=lambda each: each.has_run):
         best.setdefault(name, {})[outcome.batch_id] = outcome
     return {name: list(by_id.values()) for name, by_id in best.items()}
 
@@ -64,9 +71,7 @@ def lines_naming(
         if reply.status >= _GREP_FAILED:
             why = one_line(reply.stderr) or f"exit status {reply.status}"
             raise TryLater(f"cannot search the {backend.title} accounting log: {why}")
-        for line in reply.stdout:
-            # A line that is still being written will be whole at the next look.
-            with suppress(ValueError):
-                entry = parse(line[:-1].decode(errors="replace")) if line.endswith(b"\n") else None
-                if entry and entry.name in wanted:
-                    yield entry
+        # A line that is still being written will be whole at the next look.
+        lines = (each[:-1].decode(errors="replace") for each in reply.stdout if each[-1:] == b"\n")
+        entries = logged(read_rows(f"the {backend.title} accounting log", lines, parse))
+        yield from (entry for entry in entries if entry.name in wanted)

@@ -1,0 +1,20 @@
+"""A failed submission whose words are not the batch system's own, as from a site's filter."""
+
+import re
+
+from gridhost.runner import Reply
+from gridmodel.errors import OutcomeUnknown, UnexplainedFailure
+
+_SPEAKS_OF_AN_OUTAGE = re.compile(
+    r"temporar(?:il)?y (?:un|fail|dis|down|out|closed)|(?:try|retry|resubmit)\b[^.;]{0,20}\blater"
+    r"|timed out|connection (?:refused|reset|closed|failed)|(?:cannot|unable to) con(?:nect|tact)"
+    r"|unreachable|not responding|(?:for|under|in) maintenance|no space left|stale file handle",
+    re.IGNORECASE,
+)
+
+
+def unexplained(title: str, reply: Reply) -> OutcomeUnknown:
+    """The error for a submit command that is neither a known refusal nor a known outage."""
+    if reply.status == 0 or _SPEAKS_OF_AN_OUTAGE.search(reply.words):
+        return OutcomeUnknown(f"{title} did not answer properly: {reply.words}")
+    return UnexplainedFailure(f"{title} did not take the job: {reply.words}")
