@@ -6,7 +6,7 @@ DEMO := --home .demo --lrms fork
 
 BENCHMARKS ?= rest gram submission cancel scale database bes drmaa monitor info accounting pool_accounts
 
-.PHONY: run test lint bench clean
+.PHONY: run test matrix lint bench clean
 
 run: .venv/installed
 	$(BIN)/gridce run $(DEMO) examples/hello.rsl
@@ -17,6 +17,10 @@ run: .venv/installed
 test: lint
 	tests/live/install
 	$(BIN)/pytest --numprocesses $(WORKERS) --dist loadfile --no-loadscope-reorder
+
+matrix: .venv/installed-for-tests
+	MATRIX=1 tests/live/install
+	CI=true $(BIN)/pytest -m 'matrix or versions'
 
 lint: .venv/installed-for-tests
 	$(BIN)/ruff format --check .

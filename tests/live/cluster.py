@@ -14,17 +14,23 @@ class PrivateCluster:
     def __init__(self, root):
         self.root = root
         self.port = free_ports(10)
+        # Variables for the script alone.
+        self.settings = {}
 
     @classmethod
     @contextmanager
-    def started(cls):
+    def started(cls, *arguments, **options):
         with public_directory() as directory:
-            cluster = cls(directory)
-            cluster.run(SERVICES / cls.script, "start", directory, str(cluster.port))
+            cluster = cls(directory, *arguments, **options)
+            cluster.service("start")
             try:
                 yield cluster
             finally:
-                cluster.run(SERVICES / cls.script, "stop", directory, str(cluster.port))
+                cluster.service("stop")
+
+    def service(self, verb):
+        settings = map("=".join, self.settings.items())
+        self.run("env", *settings, SERVICES / self.script, verb, self.root, str(self.port))
 
     def lent(self, monkeypatch):
         """For a fixture: point this process's environment at it, and leave it with no jobs."""

@@ -1,7 +1,9 @@
-"""A private Slurm cluster."""
+"""Private Slurm clusters: one of one node, and one of two nodes for each version."""
 
 import os
 import shutil
+from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
 
@@ -10,16 +12,38 @@ from tests.live.harness import require
 from tests.waiting import eventually
 
 PROGRAMS = ("slurmctld", "slurmd", "munged", "sbatch")
+INSTALLED = "22.05"
+# By version and whether it has a slurmdbd. CI runs the oldest without one and the newest with.
+MATRIX = [
+    pytest.param(
+        (version, has_database),
+        id=f"{version}-{'slurmdbd' if has_database else 'log'}",
+        marks=pytest.mark.versions if (version, has_database) in in_ci else pytest.mark.matrix,
+    )
+    for in_ci in [{("22.05", False), ("26.05", True)}]
+    for version in ("22.05", "24.11", "26.05")
+    for has_database in (False, True)
+]
 
 
 class SlurmCluster(PrivateCluster):
-    """One node with 8 CPUs, in the partitions short (the default), long, stopped and closed."""
+    """Nodes of 8 CPUs, each in the partitions short (the default), long, stopped and closed."""
 
     script = "slurm-cluster"
 
-    def __init__(self, root):
+    def __init__(self, root, version=INSTALLED, has_database=False, nodes=1):
         super().__init__(root)
+        self.version, self.has_database = version, has_database
         self.environment = {"SLURM_CONF": str(root / "slurm.conf")}
+        self.settings = {"CLUSTER_NODES": str(nodes), "CLUSTER_DATABASE": str(int(has_database))}
+        self.bin = Path("/usr/bin")
+        if version != INSTALLED:
+            self.bin = _prefix(version) / "bin"
+            self.environment["PATH"] = f"{self.bin}:{os.environ['PATH']}"
+            self.settings["CLUSTER_PREFIX"] = str(_prefix(version))
+        # Stands for the profile that puts Slurm's commands on the PATH of a site's workers.
+        self.profile = root / "profile.sh"
+        self.profile.write_text(f"export PATH={self.bin}:$PATH\n")
 
     def jobs(self):
         return self.run("squeue", "--noheader", "--format=%A").split()
@@ -30,15 +54,45 @@ class SlurmCluster(PrivateCluster):
             eventually(lambda: not self.jobs())
 
     def controller_frozen(self):
-        pid = int((self.root / "slurmctld.pid").read_text())
-        return frozen(pid)
+        return frozen(int((self.root / "slurmctld.pid").read_text()))
+
+    @contextmanager
+    def database_stopped(self):
+        self.service("stop-slurmdbd")
+        try:
+            yield
+        finally:
+            self.service("start-slurmdbd")
+
+    @contextmanager
+    def configured(self, **settings):
+        """With other values in slurm.conf, for those that take effect without a restart."""
+        path = self.root / "slurm.conf"
+        usual = path.read_text()
+        kept = [line for line in usual.splitlines() if line.partition("=")[0] not in settings]
+        self._reconfigure("\n".join([*kept, *map("=".join, settings.items()), ""]))
+        try:
+            yield
+        finally:
+            self._reconfigure(usual)
+
+    def _reconfigure(self, text):
+        (self.root / "slurm.conf").write_text(text)
+        self.run("scontrol", "reconfigure")
+        eventually(lambda: "UP" in self.run("scontrol", "ping", check=False))
+
+
+def _prefix(version):
+    return Path(f"/opt/gridce-test-slurm-{version}")
+
+
+def _are_installed(*programs):
+    return all(shutil.which(each, path=f"{os.environ['PATH']}:/usr/sbin") for each in programs)
 
 
 @pytest.fixture(scope="session")
 def shared_slurm():
-    path = f"{os.environ['PATH']}:/usr/sbin"
-    installed = all(shutil.which(program, path=path) for program in PROGRAMS)
-    require(installed, "Slurm (slurmctld, slurmd, slurm-client, munge)")
+    require(_are_installed(*PROGRAMS), "Slurm (slurmctld, slurmd, slurm-client, munge)")
     with SlurmCluster.started() as cluster:
         yield cluster
 
@@ -47,3 +101,19 @@ def shared_slurm():
 def slurm(shared_slurm, monkeypatch):
     """The shared cluster, with no jobs, and with this process's environment pointing at it."""
     yield from shared_slurm.lent(monkeypatch)
+
+
+@pytest.fixture(scope="module", params=MATRIX)
+def shared_versioned_slurm(request):
+    version, has_database = request.param
+    programs = (*PROGRAMS, "slurmdbd", "mariadbd") if has_database else PROGRAMS
+    is_there = version == INSTALLED or (_prefix(version) / "ready").exists()
+    require(is_there and _are_installed(*programs), f"Slurm {version} (tests/live/packages/slurm*)")
+    with SlurmCluster.started(version=version, has_database=has_database, nodes=2) as cluster:
+        yield cluster
+
+
+@pytest.fixture
+def each_slurm(shared_versioned_slurm, monkeypatch):
+    """Like `slurm`, for each cluster of the matrix in turn. Each has node1 and node2."""
+    yield from shared_versioned_slurm.lent(monkeypatch)
