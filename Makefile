@@ -6,7 +6,7 @@ DEMO := --home .demo --lrms fork
 
 BENCHMARKS ?= rest gram submission cancel scale database bes drmaa monitor info accounting pool_accounts
 
-.PHONY: run test matrix lint bench clean
+.PHONY: run test contract matrix lint bench clean
 
 run: .venv/installed
 	$(BIN)/gridce run $(DEMO) examples/hello.rsl
@@ -21,6 +21,15 @@ test: lint
 matrix: .venv/installed-for-tests
 	MATRIX=1 tests/live/install
 	CI=true $(BIN)/pytest -m 'matrix or versions'
+
+# Only from the command line, since a cluster's own environment may have a QUEUE or a PROJECT.
+option = $(if $(filter command,$(origin $1)),--$2='$($1)')
+
+contract: .venv/installed-for-tests
+	$(BIN)/python -m tests.lrms.contract $(strip $(call option,LRMS,lrms) $(call option,CONFIG,config) \
+		$(call option,QUEUE,queue) $(call option,PROJECT,project) $(call option,SHARED,shared) \
+		$(call option,FILL,fill) $(call option,WAIT,wait) $(call option,PAUSE,pause) \
+		$(call option,ONLY,only) $(call option,REPORT,report))
 
 lint: .venv/installed-for-tests
 	$(BIN)/ruff format --check .
