@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from enum import StrEnum
+from itertools import accumulate
 from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, model_validator
@@ -36,6 +37,9 @@ _MAILBOX = r"[A-Za-z0-9_][A-Za-z0-9_.+-]{0,63}(@[A-Za-z0-9.-]{1,253})?"
 # Or several, with commas between.
 MailAddress = Annotated[
     str, StringConstraints(pattern=f"^{_MAILBOX}(,{_MAILBOX})*$", max_length=1000)
+]
+HostFilter = Annotated[
+    str, StringConstraints(pattern=r"^[A-Za-z0-9_.,:+*/&|!<>=()\[\]' -]{1,1000}$")
 ]
 NativeOption = Annotated[str, StringConstraints(pattern=r"^[!-~][ -~]{0,1023}$")]
 
@@ -114,6 +118,18 @@ class Script(Frozen):
     # Wherever its relative paths start.
     starts_at_home: bool = False
     umask: Annotated[int, Field(ge=0, le=0o777)] | None = None
+    # Which hosts will do, in its own system's words: Slurm's constraint, or LSF's select.
+    host_filter: HostFilter | None = None
+
+    @model_validator(mode="after")
+    def _filter_stays_in_its_place(self) -> Self:
+        text = self.host_filter or ""
+        depths = [0, *accumulate({"(": 1, ")": -1}.get(each, 0) for each in text)]
+        if min(depths) or depths[-1] or text.count("'") % 2:
+            raise ValueError("the choice of hosts has a bracket or quotation mark with no partner")
+        if odd := set(text) & set("' " if self.system == "slurm" else "[]"):
+            raise ValueError(f"the choice of hosts cannot hold {min(odd)!r}")
+        return self
 
 
 class JobSpec(Frozen):
@@ -240,6 +256,15 @@ class JobSpec(Frozen):
         """The resident memory to reserve on each host, if the job has `hosts` of them."""
         per_slot = max(self.min_memory_bytes or 0, self.max_memory_bytes or 0)
         return max(per_slot * self.slots_per_host, self.host_memory_bytes or 0) or None
+
+    @property
+    def memory_per_slot(self) -> int | None:
+        """The resident memory for each slot, if the job has `hosts` of them."""
+        return -(-(self.memory_on_one_host or 0) // self.slots_per_host) or None
+
+    @property
+    def queues(self) -> tuple[str, ...]:
+        return (self.queue, *self.other_queues) if self.queue else ()
 
     @property
     def needs_launcher(self) -> bool:

@@ -12,7 +12,7 @@ from gridhost.runner import Command, Reply, Runner
 from gridmodel.batchrecord import BatchRecord
 from gridmodel.causes import Cause
 from gridmodel.cluster import BadRow, BatchState, ClusterSnapshot
-from gridmodel.errors import BadInput, GridceError, TryLater
+from gridmodel.errors import BadInput, GridceError, Refused, TryLater
 from gridmodel.jobspec import Frozen, JobSpec
 from gridmodel.launch import Launch
 from gridmodel.site.backends import BackendSettings
@@ -88,6 +88,8 @@ class Backend(ABC, Generic[Options]):
     requeue_seconds: ClassVar[float] = 0
     # Shell patterns for the variables that would change what its commands list or act on.
     ignored_variables: ClassVar[tuple[str, ...]] = ()
+    # The site resources that only choose among hosts, which the site therefore need not allow.
+    open_resources: ClassVar[tuple[str, ...]] = ()
     # What a capture must leave out of its commands' output, such as users' variables.
     private_output: ClassVar[re.Pattern[bytes] | None] = None
     # Whether each account writes its own file in the accounting log, and so could name others.
@@ -107,6 +109,10 @@ class Backend(ABC, Generic[Options]):
     def check(self, spec: JobSpec) -> None:
         """Refuse, by name, any request that cannot be honoured. Runs no command."""
         refuse_unsupported(spec, self.features, self.title)
+        script = spec.script
+        if script and script.host_filter and script.system != self.lrms and not self.passes_jobs_on:
+            problem = f"{self.title} cannot choose hosts by {script.host_filter!r}"
+            raise Refused(f"{problem}, which only {script.system} reads", cause=Cause.UNSUPPORTED)
 
     def wrapper(self, launch: Launch) -> bytes:
         words = self.settings.mpi_launcher or self.mpi_launcher

@@ -1,5 +1,7 @@
 """Tests of a back end: its batch system, its queues and its accounting log."""
 
+import time
+from collections import deque
 from collections.abc import Iterator, Sequence
 from copy import copy
 from pathlib import Path
@@ -8,11 +10,14 @@ from tempfile import TemporaryDirectory
 from gridce.admin.results import Result, failure
 from gridce.installation import Installation
 from gridhost.runner import Command
-from gridmodel.cluster import QueueInstance
+from gridmodel.cluster import QueueInstance, about_bad_rows
 from gridmodel.errors import GridceError
 from gridmodel.site import Site
 from gridmodel.text import did_you_mean
 from lrms.backend import AnyBackend
+from lrms.rows import set_aside
+
+_REPORT_IT = "report this row, with the batch system's version, to gridce's developers"
 
 # Asked through the runner, since the log is where the batch commands are.
 _LOOK = """
@@ -33,13 +38,23 @@ def backend(installation: Installation, name: str) -> Iterator[Result]:
             system = elsewhere.backend(name)
             with system.snapshot() as snapshot:
                 instances = snapshot.instances
+                deque(snapshot.jobs, maxlen=0)  # only for the rows that cannot be read
+            bad_rows = [*snapshot.bad_rows]
+            deque(set_aside(system.status(), bad_rows), maxlen=0)
+            diagnoses = list(system.diagnose())
         except GridceError as error:
             remedy = "see that the batch system runs, and that its commands work on this host"
             yield failure(subject, error, remedy)
             return
         yield _slots(subject, system.title, instances)
         yield from _queues(installation.site, name, {each.queue for each in instances})
-        yield _accounting_log(subject, system, elsewhere.home)
+        if bad_rows:
+            yield Result("warning", subject, about_bad_rows(bad_rows), _REPORT_IT)
+        if system.prefers_live_accounting():
+            yield _live_accounting(subject, system)
+        else:
+            yield _accounting_log(subject, system, elsewhere.home)
+        yield from (Result(level, subject, *words) for level, *words in diagnoses)
 
 
 def _slots(subject: str, title: str, instances: Sequence[QueueInstance]) -> Result:
@@ -58,6 +73,14 @@ def _queues(site: Site, backend: str, existing: set[str]) -> Iterator[Result]:
                 problem = f"the back end {backend} has no batch queue {wanted}"
                 near = did_you_mean(wanted, existing)
                 yield Result("error", f"queue {name}", problem, near or remedy)
+
+
+def _live_accounting(subject: str, system: AnyBackend) -> Result:
+    try:
+        with system.live_accounting(int(time.time())):
+            return Result("ok", subject, f"{system.title} can be asked for its finished jobs")
+    except GridceError as error:
+        return failure(subject, error, "see that its accounting database answers on this host")
 
 
 def _accounting_log(subject: str, system: AnyBackend, scratch_home: Path) -> Result:

@@ -107,13 +107,12 @@ def _cost(offer: Offer, slots: int) -> tuple[float, ...]:
 def _misfits(offer: Offer, spec: JobSpec) -> Iterable[str]:
     if not offer.admits_caller:
         yield "it does not take your VO"
-    if spec.queue and offer.spot.queue not in (None, spec.queue):
-        yield f"the job asks for the queue {spec.queue}"
-    memory = max(spec.min_memory_bytes or 0, spec.max_memory_bytes or 0)
+    if spec.queue and offer.spot.queue not in (None, *spec.queues):
+        yield f"the job asks for the queue {' or '.join(spec.queues)}"
     for asked, most, unit in (
         (spec.wall_seconds, offer.max_wall_seconds, "s of wall time"),
         (spec.cpu_seconds, offer.max_cpu_seconds, "s of CPU time"),
-        (memory, offer.max_memory_bytes, "bytes of memory"),
+        (spec.memory_per_slot, offer.max_memory_bytes, "bytes of memory"),
         (spec.slots, offer.max_slots, "slots"),
     ):
         if asked and most and asked > most:

@@ -16,7 +16,8 @@ from gridce.cli.options import json_option, pass_installation
 from gridce.installation import Installation
 from gridhost.leases import expire as expire_lease
 from gridhost.leases import leases_in
-from gridmodel.errors import BadInput, GridceError
+from gridmodel.cluster import about_bad_rows
+from gridmodel.errors import BadInput, GridceError, TryLater
 from jobmanager.store.tables import jobs
 
 _DAY = 86400
@@ -86,4 +87,7 @@ def _accounts_with_jobs(installation: Installation) -> set[str]:
     for name in installation.site.backends:
         with installation.backend(name).snapshot() as snapshot:
             accounts.update(job.owner for job in snapshot.jobs)
+        # A row that cannot be read may be anybody's job.
+        if snapshot.bad_rows:
+            raise TryLater(f"no lease is ended, since {about_bad_rows(snapshot.bad_rows)}")
     return accounts

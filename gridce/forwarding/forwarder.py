@@ -70,7 +70,7 @@ class Forwarder(Chore):
         """A batch system that does not answer is not known to be full."""
         state = await self._cluster.state(placed.backend)
         views = queue_views(self._engine.site, state, caller)
-        queues = [queue for queue in views if placed.spec.queue in (None, queue.name)]
+        queues = [queue for queue in views if queue.name in (placed.spec.queues or [queue.name])]
         room = map(self._promises[placed.backend].room_in, queues)
         return state.known and max(room, default=slots) < slots
 

@@ -52,7 +52,7 @@ def _fits(spec: JobSpec, figures: Figures) -> bool:
     limits = (
         (spec.wall_seconds, figures.max_wall_seconds),
         (spec.cpu_seconds, figures.max_cpu_seconds),
-        (spec.max_memory_bytes or spec.min_memory_bytes, figures.max_memory_bytes),
+        (spec.memory_per_slot, figures.max_memory_bytes),
         (spec.slots, figures.max_slots),
     )
     within = all(not asked or not most or asked <= most for asked, most in limits)

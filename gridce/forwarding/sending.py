@@ -21,7 +21,7 @@ def send(peer: Peer, engine: Engine, job: Job, launch: Launch) -> client.Job:
     spec = luggage.as_sent(as_asked(engine.site, launch.spec, job.vo), job.task)
     queue = peer.queue_for(spec, job)
     name = queue.name if queue else next(iter(peer.settings.queues), None)
-    spec = spec.model_copy(update={"queue": name, "start_held": launch.held})
+    spec = spec.model_copy(update={"queue": name, "other_queues": (), "start_held": launch.held})
     with ExitStack() as opened:
         files = _inputs(engine.spool, job, launch.spec, opened)
         backend = queue.backend if queue else None

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 
 from gridce.information.sources import Source, Warn
-from gridmodel.cluster import ClusterSnapshot
+from gridmodel.cluster import ClusterSnapshot, about_bad_rows
 from gridmodel.errors import BadConfiguration, GridceError, OutcomeUnknown, TryLater
 from gridmodel.site import Site
 from infoprovider.backlog import Backlog
@@ -57,7 +57,11 @@ class Survey:
         site, backend = self._site, self._source.backend(name)
         placed_in = known_queues(site, name, backend, self._inputs.backlog)
         with snapshot_of(site, name, backend, self._inputs.now) as snapshot:
-            yield CensusTaker(site, name, snapshot, self._source.group_of, placed_in)
+            try:
+                yield CensusTaker(site, name, snapshot, self._source.group_of, placed_in)
+            finally:
+                if snapshot.bad_rows:
+                    self._warn(f"left out: {about_bad_rows(snapshot.bad_rows)}")
 
     def _state(self, name: str) -> BackendState:
         inputs = self._inputs

@@ -11,7 +11,7 @@ from pydantic import TypeAdapter
 
 from gridce.information.sources import primary_group
 from gridce.information.survey import known_queues, snapshot_of
-from gridmodel.cluster import ClusterJob
+from gridmodel.cluster import ClusterJob, about_bad_rows
 from gridmodel.errors import GridceError
 from gridmodel.queuereport import HostView
 from gridmodel.site import Site
@@ -105,6 +105,8 @@ class ClusterView:
             stored = await lane.store.read(read_backlog, bool(self.site.queues))
             sight = sight._replace(backlog=_BACKLOG.validate_python(stored.as_json()))
             sight = await lane.call(self._survey, lane, sight.backlog)
+            if sight.trouble and not self._sights[backend].trouble:
+                log.warning("left out of the state of %s: %s", backend, sight.trouble)
         except (GridceError, OSError) as error:
             if str(error) != sight.trouble:
                 log.warning("the state of %s is unknown: %s", backend, error)
@@ -119,4 +121,5 @@ class ClusterView:
             jobs = tuple(streamed.jobs)
         placed_in = known_queues(site, name, lane.backend, backlog)
         taker = CensusTaker(site, name, streamed._replace(jobs=jobs), primary_group, placed_in)
-        return _Sight(taker.census(now), tuple(taker.hosts()), jobs, backlog)
+        trouble = about_bad_rows(streamed.bad_rows) if streamed.bad_rows else ""
+        return _Sight(taker.census(now), tuple(taker.hosts()), jobs, backlog, trouble)

@@ -157,6 +157,23 @@ class BatchSystem(Probe):
         return Finding(summary, "; ".join(troubles.values()), grave=any(own))
 
 
+class UnreadableRows(Probe):
+    """Only a warning, since the other jobs go on."""
+
+    fault = "unreadable-rows"
+
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+
+    async def look(self) -> Finding | None:
+        crews = self._engine.crews.items()
+        rows = {name: crew.watcher.bad_rows for name, crew in crews if crew.watcher.bad_rows}
+        if not rows:
+            return None
+        summary = f"the batch system of {', '.join(rows)} lists jobs that cannot be read"
+        return Finding(summary, "; ".join(map(str, rows.values())), grave=False)
+
+
 class Workers(Probe):
     """Only a warning, since any job can kill its own wrapper."""
 

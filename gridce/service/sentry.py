@@ -37,6 +37,7 @@ class Sentry(Chore):
             probes.Store(engine.store),
             *([probes.PrivilegedProcess(line, on_root_lost)] if line else []),
             probes.BatchSystem(engine, lambda: any(map(self.findings.get, _UNDERLYING))),
+            probes.UnreadableRows(engine),
             probes.Workers(engine.store),
             Strays(engine),
             probes.ClockStep(),

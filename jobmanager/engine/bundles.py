@@ -11,8 +11,6 @@ from jobmanager.store import reads, writes
 from jobmanager.store.job import Job, Move
 
 BUNDLES_PER_STEP = 32
-# Within one transaction, and within the smallest default limit on arrays, which is LSF's 1000.
-TASKS_PER_BUNDLE = 500
 
 Bundle = list[Job]
 
@@ -22,22 +20,32 @@ def begin(
     lease: reads.Lease,
     paused: reads.Paused,
     last_served: str,
-    native_arrays: bool,
+    most_tasks: int,
 ) -> list[Bundle]:
     """Take the next jobs that are ready, and store them as `submitting` under new tags."""
     ready = reads.ready(connection, lease, paused, last_served, BUNDLES_PER_STEP)
-    if native_arrays and len(ready) == BUNDLES_PER_STEP and ready[-1].array_id:
-        ready = reads.ready(connection, lease, paused, last_served, TASKS_PER_BUNDLE)
+    if most_tasks > BUNDLES_PER_STEP and len(ready) == BUNDLES_PER_STEP and ready[-1].array_id:
+        ready = reads.ready(connection, lease, paused, last_served, most_tasks)
     bundles: list[Bundle] = []
     for job in ready:
-        if native_arrays and bundles and _follows(connection, bundles[-1][-1], job):
+        if bundles and len(bundles[-1]) < most_tasks and _follows(connection, bundles[-1][-1], job):
             bundles[-1].append(job)
         else:
             bundles.append([job])
-    del bundles[BUNDLES_PER_STEP:]
-    writes.apply(connection, [move for each in bundles for move in _tagging(each)])
-    taken = [job.id for each in bundles for job in each]
-    return regroup(reads.with_ids(connection, taken))
+    return _tagged(connection, bundles[:BUNDLES_PER_STEP])
+
+
+def halve(connection: Connection, bundle: Bundle) -> list[Bundle]:
+    """Store an array that the batch system found too large as smaller ones, under new tags."""
+    most_tasks = -(-(bundle[0].batch_tasks or 1) // 2)
+    parts: list[Bundle] = []
+    for job in bundle:
+        # Tasks that were cancelled meanwhile have left gaps.
+        if parts and len(parts[-1]) < most_tasks and job.id == parts[-1][-1].id + 1:
+            parts[-1].append(job)
+        else:
+            parts.append([job])
+    return _tagged(connection, parts)
 
 
 def regroup(jobs: Iterable[Job]) -> list[Bundle]:
@@ -52,6 +60,11 @@ def _follows(connection: Connection, earlier: Job, job: Job) -> bool:
         == (earlier.array_id, earlier.id + 1, earlier.request)
         and reads.same_spec(connection, earlier.id, job.id)  # unless one was altered
     )
+
+
+def _tagged(connection: Connection, bundles: list[Bundle]) -> list[Bundle]:
+    made = writes.apply(connection, [move for each in bundles for move in _tagging(each)])
+    return regroup(reads.with_ids(connection, [move.job_id for move in made]))
 
 
 def _tagging(bundle: Bundle) -> Iterator[Move]:

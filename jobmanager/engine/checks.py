@@ -4,7 +4,6 @@ from gridmodel.causes import Cause
 from gridmodel.errors import Refused
 from gridmodel.jobspec import JobSpec
 from gridmodel.site import Site
-from gridmodel.site.backends import BackendSettings
 from jobmanager.engine.placement import Placement, as_submitted
 from jobmanager.staging import plan
 from lrms.backend import AnyBackend
@@ -15,7 +14,7 @@ MAX_ARRAY_BYTES = 2**26
 def check_job(site: Site, placed: Placement, backend: AnyBackend) -> None:
     spec = placed.spec
     plan.check(spec)
-    _check_allowed(spec, backend.settings)
+    _check_allowed(spec, backend)
     check_environments(spec, site)
     if spec.needs_launcher and ":" in spec.arguments:
         raise Refused(
@@ -37,14 +36,11 @@ def check_environments(spec: JobSpec, site: Site) -> None:
             )
 
 
-def _check_allowed(spec: JobSpec, settings: BackendSettings) -> None:
-    patterns = settings.allowed_native_options
+def _check_allowed(spec: JobSpec, backend: AnyBackend) -> None:
+    patterns = backend.settings.allowed_native_options
+    allowed = (*backend.settings.allowed_resources, *backend.open_resources)
     forbidden = [
-        *(
-            f"the resource {each}"
-            for each in spec.resources
-            if each not in settings.allowed_resources
-        ),
+        *(f"the resource {each}" for each in spec.resources if each not in allowed),
         *(
             f"the native option {each!r}"
             for each in spec.native_options

@@ -16,6 +16,7 @@ from gridmodel.gridrecord import GridRecord
 from gridmodel.site import Site
 from gridmodel.states import STAGING
 from jobmanager.engine.ferry import Ferry
+from jobmanager.engine.spanning import HostSizes
 from jobmanager.sandbox.spool import Spool
 from jobmanager.store import writes
 from jobmanager.store.job import Job, Move
@@ -51,6 +52,7 @@ class Lane:
     def use(self, backend: AnyBackend) -> None:
         ssh = backend.runner if isinstance(backend.runner, SshRunner) else None
         self.backend = backend
+        self.host_sizes = HostSizes(backend)
         self.spool.carriers[self.lease.backend] = ssh
         self.ferry = Ferry(ssh, self.spool, self.store) if ssh else None
         # For commands that must run on this host, wherever the batch system is.
@@ -74,6 +76,13 @@ class Lane:
         except (OSError, GridceError) as error:
             log.warning("job=%d its claim cannot be taken yet: %s", job.id, error)
             return None
+
+    def seal(self, job: Job) -> None:
+        """As its sandbox's. A failure does not keep the job from ending."""
+        try:
+            self.spool.sandbox(job).seal()
+        except (OSError, GridceError) as error:
+            log.warning("job=%d it could run again, since it cannot be sealed: %s", job.id, error)
 
     async def call(
         self, work: Callable[Arguments, Result], *args: Arguments.args, **kwargs: Arguments.kwargs

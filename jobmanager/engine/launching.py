@@ -15,6 +15,7 @@ def launch_bundle(lane: Lane, bundle: Bundle, stored: JobSpec, held: bool) -> st
     first = bundle[0]
     check_environments(stored, lane.site)
     spec, queues = as_submitted(lane.site, lane.lease.backend, stored)
+    spec = lane.host_sizes.fitted(spec, queues)
     # Tasks that were cancelled while in doubt keep their places, and will run nothing.
     skipped = (first.batch_task or 1) - 1
     indexes = spec.array.indexes if spec.array else ()

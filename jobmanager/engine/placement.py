@@ -16,8 +16,7 @@ from gridmodel.text import did_you_mean
 _LIMITS = (
     ("max_wall_time", "wall_seconds", "seconds of wall time"),
     ("max_cpu_time", "cpu_seconds", "seconds of CPU time"),
-    ("max_memory", "max_memory_bytes", "bytes of memory"),
-    ("max_memory", "min_memory_bytes", "bytes of memory"),
+    ("max_memory", "memory_per_slot", "bytes of memory"),
     ("max_slots", "slots", "slots"),
 )
 # Not memory: most batch systems would reserve all of it.
@@ -36,7 +35,8 @@ def place(site: Site, spec: JobSpec, caller: Caller, backend: str | None = None)
     of_vo = {f"the VO {caller.vo}": vo}
     queues = site.queues_of(backend) if backend else site.queues
     usual = vo.default_queue if vo.default_queue in queues or not site.queues else None
-    wanted = spec.queue or usual
+    named = [each for each in spec.queues if each in queues]
+    wanted = next(iter(named), spec.queue or usual)
     backend = backend or next(iter(site.backends))
 
     if wanted in site.queues and wanted not in queues:
@@ -51,9 +51,10 @@ def place(site: Site, spec: JobSpec, caller: Caller, backend: str | None = None)
             remedy=did_you_mean(wanted, queues) or f"choose one of {', '.join(queues)}",
         )
     refusals: list[GridceError] = []
-    for name in _open_to(caller, {wanted: queues[wanted]} if wanted else queues):
+    choices = {each: queues[each] for each in named or [wanted]} if wanted else queues
+    for name in _open_to(caller, choices):
         try:
-            in_queue = spec.model_copy(update={"queue": name})
+            in_queue = spec.model_copy(update={"queue": name, "other_queues": ()})
             limits = {f"the queue {name}": queues[name], **of_vo}
             return Placement(queues[name].backend, _within(in_queue, limits))
         except Refused as refusal:
@@ -70,7 +71,7 @@ def as_submitted(site: Site, backend: str, spec: JobSpec) -> tuple[JobSpec, tupl
     """The spec with its virtual queue's resources, and the batch queues that it may run in."""
     queue = site.queues_of(backend).get(spec.queue or "")
     if queue is None:
-        return spec, (spec.queue,) if spec.queue else ()
+        return spec, spec.queues
     changes = {"queue": None, "resources": spec.resources | queue.resources}
     return spec.model_copy(update=changes), queue.batch_queues
 

@@ -11,9 +11,11 @@ from gridmodel.errors import (
     BadConfiguration,
     BadInput,
     GridceError,
+    LimitReached,
     OutcomeUnknown,
     Refused,
     TryLater,
+    UnexplainedFailure,
 )
 from gridmodel.jobspec import JobSpec
 from gridmodel.states import Action, JobState
@@ -32,6 +34,8 @@ AT_ONCE = 4
 RECORDING_SECONDS = 0.25
 # Jobs a second. Faster ones are left to gather, so that they share their queries and commits.
 STREAM_RATE = 20
+# So many failures in unknown words, from a batch system that answers searches, are a refusal.
+UNEXPLAINED_TRIES = 3
 
 
 class Submitter(Chore):
@@ -54,6 +58,8 @@ class Submitter(Chore):
         self._notes: list[Note] = []
         self._search_failure: GridceError | None = None
         self._not_found: set[str | None] = set()
+        # By tag, the words of each failure that was neither a known refusal nor an outage.
+        self._unexplained: dict[str | None, list[str]] = {}
         # Why an account's last job for a queue did not get through. The rest wait for a search.
         self._paused: dict[tuple[str, str | None], str] = {}
 
@@ -89,7 +95,8 @@ class Submitter(Chore):
         expected, self._expecting = self._expecting, False
         if expected or any(await lane.store.read(reads.ready, *turn, 1)):
             previous, self._began = self._began, time.monotonic()
-            taken = await lane.store.write(bundles.begin, *turn, lane.backend.has_arrays)
+            most_tasks = lane.backend.max_array_tasks if lane.backend.has_arrays else 1
+            taken = await lane.store.write(bundles.begin, *turn, most_tasks)
             served = max((bundle[0].owner for bundle in taken), default="")
             others_may_wait = (
                 served != self._last_served or sum(map(len, taken)) >= bundles.BUNDLES_PER_STEP
@@ -123,9 +130,28 @@ class Submitter(Chore):
         if wanted:  # however long this search took, and whoever asked for one meanwhile
             self._next_search = time.monotonic() + lane.site.jobs.poll_interval
         self._paused.clear()
+        self._unexplained = {
+            tag: words for tag, words in self._unexplained.items() if tag in self._not_found
+        }
+        again = [bundle for bundle in again if not await self._given_up(bundle)]
         if resent := [(job.id, reads.SENT_AGAIN) for bundle in again for job in bundle]:
             await lane.store.write(writes.note_commands, resent)
         await self._submit_all(again)
+
+    async def _given_up(self, bundle: Bundle) -> bool:
+        """Whether the bundle has had all its tries. If so, it is treated as refused."""
+        lane, words = self._lane, self._unexplained.get(bundle[0].tag, [])
+        if len(words) < (UNEXPLAINED_TRIES if bundle[0].patient else 1):
+            return False
+        # One of the tries may yet arrive.
+        if revoked := [job for job in bundle if await lane.call(lane.revoke, job)]:
+            moves = await self._refused(revoked, Refused(words[-1]))
+            failed = {move.job_id for move in moves if move.new.is_final}
+            for job in revoked:
+                if job.id not in failed:
+                    await lane.call(lane.spool.sandbox(job).reinstate)
+            await lane.store.move(moves)
+        return True
 
     def _revoke_unwanted(self, jobs: list[Job]) -> set[int]:
         """So that a submission which is still on its way will run nothing."""
@@ -175,7 +201,12 @@ class Submitter(Chore):
                 moves = _remarks(bundle, why)
             else:
                 self._not_found.discard(bundle[0].tag)
-                moves = await self._submit(bundle, spec)
+                try:
+                    moves = await self._submit(bundle, spec)
+                except LimitReached:
+                    parts = await self._lane.store.write(bundles.halve, bundle)
+                    waiting.extendleft((part, spec) for part in reversed(parts))
+                    continue
             if len(bundle) == 1:
                 self._moves += moves
             else:  # among others it could be split between commits, and get two gridinfo lines
@@ -183,6 +214,7 @@ class Submitter(Chore):
                 self._on_submitted()
 
     async def _submit(self, bundle: Bundle, spec: JobSpec) -> list[Move]:
+        """Raises LimitReached for an array that should go in parts."""
         lane, first = self._lane, bundle[0]
         notes: list[Note] = []
         held = all(job.request is Action.HOLD for job in bundle)
@@ -193,16 +225,26 @@ class Submitter(Chore):
                 notes, bundle, launch_bundle, lane, bundle, spec, held
             )
         except (TryLater, BadConfiguration, OutcomeUnknown) as error:
-            why = self._paused[first.account, first.queue] = f"not submitted yet: {error}"
-            if first.patient or isinstance(error, OutcomeUnknown):
-                return _remarks(bundle, why)
-            cause = Cause.UNAVAILABLE if isinstance(error, TryLater) else Cause.REFUSED
-            return [verdicts.failed(job, cause, str(error)) for job in bundle]
+            if isinstance(error, LimitReached) and first.batch_tasks:
+                raise
+            return self._put_off(bundle, error)
         except BadInput as error:
             return await self._refused(bundle, error)
         finally:
             self._notes += notes
         return self._entered(bundle, batch_id, time.time(), held)
+
+    def _put_off(self, bundle: Bundle, error: GridceError) -> list[Move]:
+        first, why = bundle[0], f"not submitted yet: {error}"
+        if isinstance(error, UnexplainedFailure):
+            self._unexplained.setdefault(first.tag, []).append(str(error))
+            return _remarks(bundle, why)
+        self._paused[first.account, first.queue] = why
+        awaits_own_tasks = isinstance(error, LimitReached) and first.array_id is not None
+        if first.patient or awaits_own_tasks or isinstance(error, OutcomeUnknown):
+            return _remarks(bundle, why)
+        cause = Cause.UNAVAILABLE if isinstance(error, TryLater) else Cause.REFUSED
+        return [verdicts.failed(job, cause, str(error)) for job in bundle]
 
     async def _refused(self, bundle: Bundle, error: BadInput) -> list[Move]:
         """A refused job fails, unless it was altered: then it goes back to what it was."""

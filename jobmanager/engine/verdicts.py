@@ -44,6 +44,8 @@ def cancelled(job: Job, **facts: object) -> Move:
 def from_wrapper(job: Job, report: Report, batch_has_last_word: bool) -> Move | None:
     """The verdict, if the exit record settles it. After a signal, the batch system may know why."""
     record = report.exit
+    if record and record.memory_used_kb:
+        return _as_recorded(job, report, record)
     if record is None or record.signal or record.received:
         return None
     if batch_has_last_word and record.cause is None and job.request is not Action.CANCEL:
@@ -112,6 +114,10 @@ def after_staging(job: Job, failures: list[str]) -> Move:
 
 def _as_recorded(job: Job, report: Report, record: ExitRecord) -> Move:
     facts = facts_in(report)
+    if record.memory_used_kb:
+        limit, used = (-(-kb // 1024) for kb in (record.memory_limit_kb, record.memory_used_kb))
+        reason = f"the job was killed for exceeding its memory limit of {limit} MiB: it held {used}"
+        return failed(job, Cause.OVER_LIMIT, f"{reason} MiB", **facts)
     if record.exit_code is not None:
         remark = f"the job was sent SIG{record.received}" if record.received else ""
         return Move(job.id, job.state, JobState.DONE, remark, facts)

@@ -1,27 +1,33 @@
 """The poll: one status call for all of a back end's jobs, the safety net behind their reports."""
 
 import asyncio
+import logging
 import time
 from collections import defaultdict
 from collections.abc import Sequence
 
 from gridmodel.batches import batches
 from gridmodel.causes import Cause
-from gridmodel.cluster import BatchState
+from gridmodel.cluster import BadRow, BatchState
 from gridmodel.errors import GridceError, OutcomeUnknown
 from gridmodel.launch import is_tag
 from gridmodel.states import Action, JobState
 from jobmanager.engine import progress, verdicts
+from jobmanager.engine.badrows import BadRows
 from jobmanager.engine.chore import Chore
 from jobmanager.engine.lane import Lane
 from jobmanager.sandbox.sandbox import Report
 from jobmanager.store import reads, writes
 from jobmanager.store.job import Job, Move, Request
+from lrms.backend import BatchOutcome, History, PartialHistory
+from lrms.rows import set_aside
 
 SHORTEST_PAUSE = 0.2
 
 # By job id. None is a job that the queue does not list.
 News = dict[int, BatchState | None]
+
+log = logging.getLogger(__name__)
 
 
 class Watcher(Chore):
@@ -37,6 +43,7 @@ class Watcher(Chore):
         self._since: dict[tuple[int, BatchState | None], float] = {}
         # Trouble with some jobs, which the poll reports once it has seen to all the others.
         self._failures: list[GridceError] = []
+        self.bad_rows = BadRows()
 
     def hurry(self) -> None:
         """Poll soon, and then less and less often: a change is expected."""
@@ -65,7 +72,11 @@ class Watcher(Chore):
         lane = self._lane
         # Read before the status call, so that a job submitted meanwhile does not seem gone.
         watched = await lane.store.read(reads.watched, lane.lease)
-        news = await lane.call(self._news, watched) if watched else {}
+        rows: list[BadRow] = []
+        news = await lane.call(self._news, watched, rows) if watched else {}
+        if rows and not self.bad_rows:
+            log.warning("%s: %s", self.name, BadRows(rows))
+        self.bad_rows = BadRows(rows)
         now = time.monotonic()
         self._since = {each: self._since.get(each, now) for each in news.items()}
 
@@ -84,7 +95,7 @@ class Watcher(Chore):
         for failure in self._failures:
             raise failure
 
-    def _news(self, watched: list[reads.Watched]) -> News:
+    def _news(self, watched: list[reads.Watched], bad_rows: list[BadRow]) -> News:
         """The listed state of each job that needs a closer look."""
         news: News = dict.fromkeys(job.id for job in watched)
         by_batch_id = {job.batch_id: job for job in watched}
@@ -92,7 +103,7 @@ class Watcher(Chore):
         rivals = {
             (job.batch_id, job.tag): job for job in watched if by_batch_id[job.batch_id] != job
         }
-        for batch_id, name, state in self._lane.backend.status():
+        for batch_id, name, state in set_aside(self._lane.backend.status(), bad_rows):
             job = (rivals and rivals.get((batch_id, name))) or by_batch_id.get(batch_id)
             # Another tag means that the id was reused. Any other name may be a user's or a site's
             # renaming, and a job that may be running is never given up.
@@ -141,13 +152,16 @@ class Watcher(Chore):
             await lane.ferry.clear_away([job.id for job in watched])
 
     async def _end(self, gone: list[Job], moves: list[Move]) -> None:
-        """The first submission of a job that was sent twice may yet arrive, and must not run."""
+        """Nothing may run later: neither a first submission that was lost, nor a requeued job."""
         lane = self._lane
         unstarted = [m.job_id for m in moves if m.new.is_final and "started" not in m.facts]
         twice = await lane.store.read(reads.sent_again, unstarted) if unstarted else set()
+        cut_short = {m.job_id for m in moves if m.facts.get("cause") and "started" in m.facts}
         for job in gone:
             if job.id in twice and not await lane.call(lane.revoke, job):
                 moves = [move for move in moves if move.job_id != job.id]  # it has just started
+            elif job.rerunnable and job.id in cut_short:
+                await lane.call(lane.seal, job)
         await lane.move(moves)
 
     def _follow(self, listed: list[tuple[Job, BatchState]]) -> list[Move]:
@@ -202,7 +216,9 @@ class Watcher(Chore):
             verdict = verdicts.from_wrapper(job, report, lane.backend.has_last_word)
             if not verdict and job.batch_id != stored.batch_id:
                 continue  # it is another batch job that must be seen to leave
-            if verdict := verdict or verdicts.after_leaving(job, report, None):
+            if not verdict and not self.bad_rows.may_hide(job):
+                verdict = verdicts.after_leaving(job, report, None)
+            if verdict:
                 if verdict.new is JobState.ACCEPTED:
                     lane.spool.sandbox(job).reinstate()
                 moves.append(verdicts.by_way_of_staging(job, verdict))
@@ -211,22 +227,41 @@ class Watcher(Chore):
         return moves, unsettled
 
     def _conclude_from_history(self, unsettled: list[tuple[Job, Report]]) -> list[Move]:
-        lane = self._lane
+        history, is_whole = self._history({job.tag or "" for job, _ in unsettled})
         moves = []
-        history = lane.backend.history({job.tag or "" for job, _ in unsettled})
         for job, report in unsettled:
             runs = [
                 each for each in history.get(job.tag or "", ()) if each.batch_id == job.batch_id
             ]
-            outcome = runs[-1] if runs else None
-            if verdict := verdicts.after_leaving(job, report, outcome):
+            may_be_listed = not report.exit and self.bad_rows.may_hide(job)
+            if not runs and (may_be_listed or not is_whole):
+                self._since[job.id, None] = time.monotonic()
+            elif verdict := self._verdict(job, report, runs[-1] if runs else None):
                 moves.append(verdicts.by_way_of_staging(job, verdict))
-            elif self._has_lasted(job, None, lane.site.jobs.lost_after):
-                sandbox = lane.spool.sandbox(job)
-                if lane.revoke(job) is not None and sandbox.report() == report:
-                    verdict = verdicts.given_up(job, report, outcome, sandbox.complaints())
-                    moves.append(verdicts.by_way_of_staging(job, verdict))
         return moves
+
+    def _history(self, tags: set[str]) -> tuple[History, bool]:
+        """What is known, and whether every source answered."""
+        try:
+            return self._lane.backend.history(tags), True
+        except GridceError as error:
+            self._failures.append(error)
+            return error.found if isinstance(error, PartialHistory) else {}, False
+
+    def _verdict(self, job: Job, report: Report, outcome: BatchOutcome | None) -> Move | None:
+        lane = self._lane
+        verdict = verdicts.after_leaving(job, report, outcome)
+        may_run_again = job.rerunnable and not (verdict and verdict.new is JobState.DONE)
+        if may_run_again and not self._has_lasted(job, None, lane.backend.requeue_seconds):
+            return None
+        if verdict and verdict.new is JobState.ACCEPTED:
+            lane.spool.sandbox(job).reinstate()
+        if verdict or not self._has_lasted(job, None, lane.site.jobs.lost_after):
+            return verdict
+        sandbox = lane.spool.sandbox(job)
+        if lane.revoke(job) is None or sandbox.report() != report:
+            return None
+        return verdicts.given_up(job, report, outcome, sandbox.complaints())
 
     def _has_lasted(self, job: Job, trouble: BatchState | None, seconds: float) -> bool:
         return time.monotonic() - self._since[job.id, trouble] >= seconds

@@ -55,6 +55,10 @@ class CarriedSandbox(Sandbox):
         if not self.head("claim"):
             self.discard("claim")
 
+    def seal(self) -> None:
+        if self.has_twin:
+            self._errand(errands.SEAL)
+
     def pass_on_proxy(self) -> None:
         if self.has_twin:
             self._errand(errands.RENEW, self.proxy())

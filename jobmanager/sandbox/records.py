@@ -47,5 +47,8 @@ class ExitRecord(Record):
     exit_code: Annotated[int, Field(ge=0, le=255)] | None = None
     signal: Annotated[int, Field(ge=1, le=127)] | None = None
     dumped_core: bool = False
+    # Only if the wrapper killed the program for holding too much.
+    memory_used_kb: Annotated[int, Field(ge=0, lt=2**62)] = 0
+    memory_limit_kb: Annotated[int, Field(ge=0, lt=2**62)] = 0
     cause: Cause | None = None
     path: str = ""

@@ -76,6 +76,10 @@ class Sandbox:
         if self.revoke():
             self.discard("claim")
 
+    def seal(self) -> None:
+        """Keep a rerunnable job that has started from ever starting again."""
+        self.write("sealed", b"")
+
     def complaints(self) -> str:
         """What the wrapper itself printed, for a message."""
         return one_line(self.head("wrapper.log"))

@@ -4,10 +4,11 @@ import asyncio
 import itertools
 import threading
 from collections import Counter
+from contextlib import nullcontext
 
 from gridhost.access import OwnFiles
 from gridmodel.caller import Caller
-from gridmodel.cluster import BatchState
+from gridmodel.cluster import BatchState, ClusterSnapshot, QueueInstance
 from gridmodel.jobspec import Frozen, JobSpec
 from gridmodel.site import Site
 from gridmodel.site.backends import BackendSettings
@@ -35,13 +36,14 @@ class ModelBackend(Backend):
     features = frozenset(Feature)
     has_arrays = True
     options_model = Frozen
-    snapshot = accounting_log = read_accounting = None
+    accounting_log = read_accounting = None
 
     def __init__(self, *arguments):
         super().__init__(*arguments)
         self.queue = {}
         self.launches = {}
         self.outcomes = {}
+        self.bad_rows = []
         self.calls = Counter()
         # By method, an error to raise instead of acting.
         self.failing = {}
@@ -60,7 +62,8 @@ class ModelBackend(Backend):
     def status(self):
         self._called("status")
         queue = self.queue.copy().items()
-        return iter([BatchJob(each, self.launches[each].tag, state) for each, state in queue])
+        jobs = [BatchJob(each, self.launches[each].tag, state) for each, state in queue]
+        return iter([*self.bad_rows, *jobs])
 
     def history(self, tags):
         self._called("history")
@@ -74,6 +77,11 @@ class ModelBackend(Backend):
             else:
                 self.queue[batch_id] = EFFECTS[action]
         return {}
+
+    def snapshot(self):
+        self._called("snapshot")
+        hosts = [QueueInstance("small", "wn1", 8, 8), QueueInstance("large", "wn2", 32, 32)]
+        return nullcontext(ClusterSnapshot(hosts, (), default_queue="small"))
 
     def enqueue(self, launch):
         batch_id = str(next(self._ids))
