@@ -3,11 +3,15 @@
 set -eu
 
 unpack() {
-    local prefix=/opt/gridce-test-slurm-$1
+    local prefix=/opt/gridce-test-slurm-$1 file
     "$(dirname "$0")/../unpack" "$prefix" "$2" slurmctld slurmd slurm-client slurmdbd \
         slurm-wlm-basic-plugins slurm-wlm-mysql-plugin
     # With libmariadb3 11.8.9, every query of slurmdbd's fails. That of the installed server works.
     rm -f "$prefix"/root/usr/lib/*/libmariadb.so.*
+    # A daemon knows what it is by its name.
+    for file in "$prefix"/root/usr/sbin/*-wlm; do
+        [ ! -e "$file" ] || mv "$file" "${file%-wlm}"
+    done
 }
 
 unpack 26.05 forky
