@@ -50,6 +50,8 @@ class TorqueServer(Server):
             raise Rejected(complaint, 190)
 
     def qstat(self, call):
+        if call.arguments == ["--version"]:
+            return Answer(stderr="Version: 6.1.3\n")
         flags, ids = parse("qstat", call.arguments, "BQftx")
         if {"-B", "-Q"} & dict(flags).keys():
             return self.server_or_queues(dict(flags))
