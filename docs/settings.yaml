@@ -156,6 +156,7 @@ AccountingSettings:
   include_vos: If there are any, only these VOs are reported
   exclude_vos: These VOs are not reported
   withhold_dns: Leave people's DNs out of messages
+  unknown_cpu_time: Whether a job with [no known CPU time](accounting-apel.md#unknown-cpu-time) should `wait`, or claim its `allocated` time
   format: The kind of [APEL message](accounting-apel.md)
   sync: Also send the monthly counts by which APEL notices missing jobs
   message_records: The most records in a message
@@ -177,6 +178,7 @@ Endpoint:
   destination: An AMS topic or a STOMP destination
   project: The AMS project
   token_port: Where AMS gives a token for the host certificate
+  token_file: A file with a token for AMS, if none is to be asked for
   timeout: How long the broker may take to answer
 CobaltOptions:
   mode: The job mode, unless a job's resource `mode` names another
