@@ -23,6 +23,7 @@ from accounting.store.tables import (
 )
 from gridmodel.site import Site
 
+_FAULTS = (Hindrance.FUTURE, Hindrance.NO_CPU_TIME)
 _RUNS_OF_JOB = """
     SELECT account, grid_record FROM runs
     WHERE batch_id = ? AND lrms = ? AND task IN (?, ?) AND ended >= ?
@@ -109,7 +110,7 @@ class Audit:
             if message:
                 reason = f"it is in message {message}, which is not delivered"
             elif hindrance:
-                reason, fault = hindrance, hindrance == Hindrance.FUTURE
+                reason, fault = hindrance, hindrance in _FAULTS
             elif summarised and first_and_last_second(ended_in)[0] < whole_since:
                 reason = f"{ended_in} is only partly held, so it is not summarised unless forced"
             else:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from operator import attrgetter
+from typing import Any
 
 from sqlalchemy import Connection
 
@@ -16,15 +17,29 @@ from gridmodel.batchrecord import BatchRecord
 _YEAR_9999 = 253_370_764_800
 # Far above any true figure, and low enough for sums to fit 64 bits.
 _LARGEST_FIGURE = 10**13
-_figures = attrgetter(
-    *("task", "submitted", "start", "wall_seconds", "cpu_seconds", "processors", "nodes"),
-    *("real_memory_kb", "virtual_memory_kb"),
-)
+_OPTIONAL_FIGURES = ("submitted", "cpu_seconds", "nodes", "real_memory_kb", "virtual_memory_kb")
+_FIGURES = ("task", "start", "wall_seconds", "processors", *_OPTIONAL_FIGURES)
+_figures = attrgetter(*_FIGURES)
 _RUN_COLUMNS = (
     *("lrms", "batch_id", "task", "name", "account", "unix_group", "queue", "host"),
     *("submitted", "started", "ended", "wall_seconds", "own_cpu_seconds", "processors", "nodes"),
     *("own_real_kb", "own_virtual_kb"),
 )
+# A later source may know the CPU time that an earlier one did not.
+_COMPLETE_RUN = """
+    (batch_id, lrms, task, ended, started) DO UPDATE SET
+        own_cpu_seconds = excluded.own_cpu_seconds,
+        own_real_kb = coalesce(runs.own_real_kb, excluded.own_real_kb),
+        own_virtual_kb = coalesce(runs.own_virtual_kb, excluded.own_virtual_kb),
+        message = NULL
+    WHERE runs.own_cpu_seconds IS NULL AND excluded.own_cpu_seconds IS NOT NULL
+        AND runs.account = excluded.account
+"""
+_COMPLETE_PART = """
+    (batch_id, lrms, task, name, host, started, ended) DO UPDATE SET
+        cpu_seconds = excluded.cpu_seconds
+    WHERE parts.cpu_seconds IS NULL AND excluded.cpu_seconds IS NOT NULL
+"""
 
 
 class BatchLog(LogFormat[BatchRecord]):
@@ -41,6 +56,8 @@ class BatchLog(LogFormat[BatchRecord]):
         self.title = f"{title} accounting log"
         self._reader = reader
         self._grouping = grouping
+        # Whether a record that was stored, or stored again, had none.
+        self.lacked_cpu_time = False
 
     def entries(self, lines: list[bytes]) -> list[bytes]:
         return self._grouping(lines)
@@ -62,7 +79,7 @@ class BatchLog(LogFormat[BatchRecord]):
             require_short_key(record.batch_id, record.part, record.host)
         for figure in _figures(record):
             if figure and not 0 < figure <= _LARGEST_FIGURE:
-                raise ValueError(f"the figure {str(figure)[:40]} is out of range")
+                return _within_range(record)
         return record
 
     def store(self, connection: Connection, records: Sequence[BatchRecord]) -> int:
@@ -72,8 +89,9 @@ class BatchLog(LogFormat[BatchRecord]):
             if each.part is None
         ]
         part_rows = [self._part_row(each) for each in records if each.part is not None]
-        new = insert_new(connection, runs, _RUN_COLUMNS, run_rows)
-        new += insert_new(connection, parts, parts.c.keys(), part_rows)
+        new = insert_new(connection, runs, _RUN_COLUMNS, run_rows, _COMPLETE_RUN)
+        new += insert_new(connection, parts, parts.c.keys(), part_rows, _COMPLETE_PART)
+        self.lacked_cpu_time |= any(each.cpu_seconds is None for each in records)
         if new:
             join(connection, {record.batch_id for record in records})
         return new
@@ -83,3 +101,15 @@ class BatchLog(LogFormat[BatchRecord]):
         identity = (part.batch_id, self._lrms, task, part.part, part.host or "")
         usage = (part.cpu_seconds, part.real_memory_kb, part.virtual_memory_kb)
         return (*identity, part.start, part.end, *usage)
+
+
+def _within_range(record: BatchRecord) -> BatchRecord:
+    """Without the figures that cannot be true, if it can do without them."""
+    stand_ins: dict[str, Any] = dict.fromkeys(_OPTIONAL_FIGURES)
+    stand_ins["wall_seconds"] = record.end - record.start
+    for name, figure in zip(_FIGURES, _figures(record), strict=True):
+        if figure and not 0 < figure <= _LARGEST_FIGURE:
+            if name not in stand_ins:
+                raise ValueError(f"the figure {str(figure)[:40]} is out of range")
+            record = record._replace(**{name: stand_ins[name]})
+    return record

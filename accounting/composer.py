@@ -13,9 +13,18 @@ from accounting.apel.jobmessage import job_record
 from accounting.apel.totals import SUMMARY_FORMATS, Totals, summary_records, sync_records
 from accounting.benchmarks import Benchmarks
 from accounting.months import first_and_last_second
+from accounting.ratings import changed_ratings, keep_ratings
 from accounting.selection import Selection
-from accounting.store.database import execute, insert_new, marks
-from accounting.store.tables import all_runs, messages, month, runs, totals, unsynced_months
+from accounting.store.database import execute_among, insert_new
+from accounting.store.tables import (
+    all_runs,
+    cpu_seconds,
+    messages,
+    month,
+    runs,
+    totals,
+    unsynced_months,
+)
 from gridmodel.site import Site
 from gridmodel.site.accounting import MessageFormat
 
@@ -58,6 +67,7 @@ class Composer:
         self._jobs = selection.jobs()
         self._last_run = 0
         self.outsize_jobs: list[str] = []
+        self.without_cpu_time = 0
 
     def next_jobs(self, connection: Connection, form: str) -> Message | None:
         """A message of the next pending jobs, if there are any."""
@@ -73,21 +83,27 @@ class Composer:
         if not records:
             return None
         message = _open(connection, form, records)
-        ids = [job.run for job in jobs[: len(records)]]
-        marking = f"UPDATE runs SET message = ? WHERE id IN ({marks(ids)})"
-        execute(connection, marking, (message.id, *ids))
+        sent = jobs[: len(records)]
+        ids = [job.run for job in sent]
+        marking = "UPDATE runs SET message = ?, ever_sent = true WHERE id IN"
+        execute_among(connection, marking, (message.id,), ids)
+        keep_ratings(connection, changed_ratings(sent, self._benchmarks.of))
         self._last_run = ids[-1]
         _note_unsynced(connection, runs.c.message == message.id)
+        self.without_cpu_time += _without_cpu_time(connection, runs.c.message == message.id)
         return message
 
     def summarise(self, connection: Connection, which: str, form: MessageFormat) -> list[Message]:
         """The messages that hold a whole month. Its jobs go by the first of them."""
-        query = self._jobs.where(self._selection.counted, _ended_in(which))
-        jobs = map(Job._make, connection.execute(query))
-        scaled = ((job, self._benchmarks.of(job)) for job in jobs)
+        counted = self._selection.counted & _ended_in(which)
+        _update(connection, counted & ~runs.c.ever_sent, ever_sent=True)
+        self.rate(connection, counted)
+        self.without_cpu_time += _without_cpu_time(connection, counted)
+        jobs = map(Job._make, connection.execute(self._jobs.where(counted)))
+        scaled = ((job, self._benchmarks.published(job)) for job in jobs)
         made = self._keep(connection, form, which, summary_records(scaled, which, self._site, form))
         if made:
-            _assign(connection, self._selection.pending & _ended_in(which), made[0].id)
+            _update(connection, self._selection.pending & _ended_in(which), message=made[0].id)
         insert_new(connection, unsynced_months, ["month"], [(which,)])
         return made
 
@@ -105,12 +121,19 @@ class Composer:
             records = connection.scalars(select(totals.c.record).where(totals.c.message == row.id))
             return Message(row.id, row.created, row.format, list(records))
         # The site may since have filtered some out.
-        _assign(connection, (runs.c.message == row.id) & ~self._selection.counted, None)
+        _update(connection, (runs.c.message == row.id) & ~self._selection.counted, message=None)
         jobs = map(Job._make, connection.execute(self._jobs.where(runs.c.message == row.id)))
         return Message(row.id, row.created, row.format, self._job_records(jobs, row.format))
 
+    def rate(self, connection: Connection, which_runs: ColumnElement[bool]) -> None:
+        """Give a benchmark to keep to those that have none."""
+        if self._benchmarks.are_configured:
+            unrated = self._jobs.where(which_runs, runs.c.benchmark_type.is_(None))
+            jobs = map(Job._make, connection.execute(unrated))
+            keep_ratings(connection, changed_ratings(jobs, self._benchmarks.of))
+
     def _job_records(self, jobs: Iterable[Job], form: str) -> list[str]:
-        site, benchmark_of = self._site, self._benchmarks.of
+        site, benchmark_of = self._site, self._benchmarks.published
         if form == MessageFormat.CAR:
             return [car.car_record(job, benchmark_of(job), site) for job in jobs]
         merged = form == MessageFormat.JOBS_04
@@ -151,9 +174,14 @@ def _open(connection: Connection, form: str, records: list[str]) -> Message:
     )
 
 
-def _assign(connection: Connection, which_runs: ColumnElement[bool], message: int | None) -> None:
+def _update(connection: Connection, which_runs: ColumnElement[bool], **values: object) -> None:
     ids = select(runs.c.id).select_from(all_runs).where(which_runs).correlate(None)
-    connection.execute(runs.update().where(runs.c.id.in_(ids)).values(message=message))
+    connection.execute(runs.update().where(runs.c.id.in_(ids)).values(values))
+
+
+def _without_cpu_time(connection: Connection, which_runs: ColumnElement[bool]) -> int:
+    query = select(func.count()).select_from(all_runs).where(which_runs, cpu_seconds.is_(None))
+    return connection.execute(query).scalar_one()
 
 
 def _ended_in(which: str) -> ColumnElement[bool]:

@@ -1,7 +1,6 @@
 """A CE's log: grid-jobmap, BLAH and JMA lines, and the VO of each."""
 
 import pwd
-import re
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import tzinfo
@@ -13,14 +12,14 @@ from accounting.ceid import UNNAMED_QUEUE, family_of
 from accounting.jma import JmaLine, assemble, read_jma
 from accounting.join import join
 from accounting.logformat import LogFormat
-from accounting.store.database import LONGEST_KEY, Row, insert_new, require_short_key
+from accounting.store.database import LONGEST_KEY, Row, execute_among, insert_new, require_short_key
 from accounting.store.tables import grid_records, runs
 from gridmodel.dn import matches
 from gridmodel.gridrecord import GridRecord
+from gridmodel.htcondorid import cluster_and_process
 from gridmodel.site import Site
 
 _COLUMNS = ("batch_id", "logged", "ce_id", "grid_id", "dn", "fqan", "vo", "account")
-_HTCONDOR_ID = re.compile(r"(?:[^#]*#)?(\d+)\.\d+(?:\.\d+|#\d+)?")
 
 
 class GridLog(LogFormat[GridRecord | JmaLine]):
@@ -71,9 +70,8 @@ class GridLog(LogFormat[GridRecord | JmaLine]):
         fqan = fqans[0] if fqans else None
         # Some CEs log a bare VO name in place of an FQAN.
         vo = (fqan and fqan.lstrip("/").partition("/")[0]) or self._mapped_vo(dn, account)
-        if family_of(ce_id) in ("htcondor", None) and (job := _HTCONDOR_ID.fullmatch(batch_id)):
-            batch_id = job[1]
-        return (batch_id, logged, ce_id, grid_id, dn or None, fqan, vo, account or None)
+        identity = (_as_in_batch_logs(batch_id, ce_id), logged, ce_id or self._site.host, grid_id)
+        return (*identity, dn or None, fqan, vo, account or None)
 
     def _look_up_vo(self, dn: str, account: str) -> str:
         with suppress(ValueError, KeyError, OverflowError):  # unless it is a known uid
@@ -83,3 +81,23 @@ class GridLog(LogFormat[GridRecord | JmaLine]):
             if key in (account, pool) or matches(dn, key):
                 return vo
         return self._site.local_vo
+
+
+def cut_ids_again(connection: Connection) -> None:
+    """Join the records that were stored before the spelling of their batch ids was known."""
+    unjoined = select(grid_records.c.id).except_(select(runs.c.grid_record))
+    query = select(*grid_records.c[_COLUMNS], grid_records.c.id)
+    rows, replaced = [], []
+    for record in connection.execute(query.where(grid_records.c.id.in_(unjoined))):
+        if (batch_id := _as_in_batch_logs(record.batch_id, record.ce_id)) != record.batch_id:
+            rows.append((batch_id, *record[1:-1]))
+            replaced.append(record.id)
+    execute_among(connection, "DELETE FROM grid_records WHERE id IN", (), replaced)
+    insert_new(connection, grid_records, _COLUMNS, rows)
+    join(connection, {row[0] for row in rows})
+
+
+def _as_in_batch_logs(batch_id: str, ce_id: str) -> str:
+    if family_of(ce_id) in ("htcondor", None) and (job := cluster_and_process(batch_id)):
+        return job[0]
+    return batch_id

@@ -17,8 +17,9 @@ _SET_RECORD = """
 """
 _SET_USAGE = """
     UPDATE runs SET (part_cpu_seconds, part_real_kb, part_virtual_kb, message) = (?2, ?3, ?4, NULL)
-    WHERE id = ?1 AND (part_cpu_seconds, coalesce(part_real_kb, -1), coalesce(part_virtual_kb, -1))
-        != (?2, coalesce(?3, -1), coalesce(?4, -1))
+    WHERE id = ?1 AND
+    (coalesce(part_cpu_seconds, -1), coalesce(part_real_kb, -1), coalesce(part_virtual_kb, -1))
+    != (coalesce(?2, -1), coalesce(?3, -1), coalesce(?4, -1))
 """
 
 Item = TypeVar("Item", Run, Submission, Part)

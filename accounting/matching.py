@@ -41,15 +41,15 @@ class Part(NamedTuple):
     lrms: str
     task: int
     started: int
-    cpu_seconds: int
+    cpu_seconds: int | None
     real_kb: int | None
     virtual_kb: int | None
 
 
 class PartUsage(NamedTuple):
-    """The parts' CPU time, and the memory of the largest."""
+    """The parts' CPU time, if all of it is known, and the memory of the largest."""
 
-    cpu_seconds: int = 0
+    cpu_seconds: int | None = 0
     real_kb: int | None = None
     virtual_kb: int | None = None
 
@@ -131,8 +131,9 @@ def _distance(run: Run, submission: Submission) -> int:
 
 
 def _usage(parts: Sequence[Part]) -> PartUsage:
+    cpu_times = [part.cpu_seconds for part in parts]
     return PartUsage(
-        sum(part.cpu_seconds for part in parts),
+        None if None in cpu_times else sum(filter(None, cpu_times)),
         max(filter(None, (part.real_kb for part in parts)), default=None),
         max(filter(None, (part.virtual_kb for part in parts)), default=None),
     )

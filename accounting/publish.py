@@ -6,11 +6,13 @@ from datetime import date
 
 from sqlalchemy import func, select
 
+from accounting.apel.fields import Job
 from accounting.apel.totals import SUMMARY_FORMATS
-from accounting.benchmarks import Benchmarks
+from accounting.benchmarks import Benchmarks, note_site_benchmark
 from accounting.composer import Composer, Message
 from accounting.destinations import Destination, note, note_delivery, release_noted_drafts
 from accounting.months import DAY, first_and_last_second, start_of
+from accounting.ratings import changed_ratings, keep_ratings
 from accounting.selection import Selection
 from accounting.store.tables import all_runs, messages, runs, unsynced_months
 from gridhost.database import Database
@@ -24,7 +26,9 @@ class Publication:
         self._store = store
         self._settings = site.accounting
         self._selection = Selection(site)
-        with store.reading() as connection:
+        with store.writing() as connection:
+            if site.accounting.benchmark:
+                note_site_benchmark(connection, site.accounting.benchmark)
             self._whole_since = 0 if force else self._selection.whole_since(connection)
             self.benchmarks = Benchmarks(connection, site.accounting)
         self._composer = Composer(site, self._selection, self.benchmarks)
@@ -36,15 +40,39 @@ class Publication:
         # Those whose totals were withheld.
         self.partly_held_months: set[str] = set()
 
+    @property
+    def without_cpu_time(self) -> int:
+        """How many jobs claimed their allocated time in its place."""
+        return self._composer.without_cpu_time
+
     def run(
         self, destination: Destination, progress: Callable[[int], None] = lambda _: None
     ) -> None:
         with locked(make_directory(self._store.storage.home) / "accounting.publishing"):
             release_noted_drafts(self._store, destination)
+            with self._store.writing() as connection:
+                self._composer.rate(connection, runs.c.ever_sent)
             for stage in (self._undelivered(), self._new(), self._sync()):
                 for message in stage:
                     self._deliver(message, destination)
                     progress(self.records.total())
+
+    def republish(self, first: date, last: date, *, rerate: bool = False) -> int:
+        """Make the jobs that ended on these days pending again.
+
+        Counts those whose benchmark the present settings would change, which `rerate` does.
+        """
+        ended = runs.c.ended.between(start_of(first), start_of(last) + DAY - 1)
+        query = self._selection.jobs().where(ended)
+        if not rerate:
+            query = query.where(runs.c.benchmark_type.is_not(None))
+        with self._store.writing() as connection:
+            jobs = map(Job._make, connection.execute(query))
+            ratings = changed_ratings(jobs, self.benchmarks.by_present_settings)
+            if rerate:
+                keep_ratings(connection, ratings)
+            connection.execute(runs.update().where(ended).values(message=None))
+        return sum(map(len, ratings.values()))
 
     def left_out(self) -> dict[str, int]:
         """By hindrance, the number of unpublished jobs."""
@@ -111,10 +139,3 @@ class Publication:
         note_delivery(self._store, message.id, destination.name)
         self.messages[message.format] += 1
         self.records[message.format] += len(message.records)
-
-
-def republish(store: Database, first: date, last: date) -> None:
-    """Make the jobs that ended on these days pending again."""
-    ended = runs.c.ended.between(start_of(first), start_of(last) + DAY - 1)
-    with store.writing() as connection:
-        connection.execute(runs.update().where(ended).values(message=None))

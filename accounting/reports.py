@@ -26,7 +26,9 @@ KEYS: dict[str, ColumnElement[Any]] = {
     "queue": runs.c.queue,
     "month": month,
 }
-_CORE_SECONDS = func.sum(cast(runs.c.wall_seconds, Double) * runs.c.processors)
+_CORE_SECONDS = func.sum(cast(runs.c.wall_seconds, Double) * runs.c.processors).filter(
+    cpu_seconds.is_not(None)
+)
 _EFFICIENCY = func.sum(cpu_seconds) / func.nullif(_CORE_SECONDS, 0, type_=Double)
 TOTALS: dict[str, ColumnElement[Any]] = {
     "jobs": func.count(),
@@ -86,6 +88,13 @@ def counts(store: Database) -> Counts:
         return Counts._make(
             connection.execute(select(func.count(), func.count(runs.c.grid_record))).one()
         )
+
+
+def without_cpu_time(store: Database, lrms: str | None = None) -> int:
+    """How many runs have none, of one family of batch systems or of all."""
+    query = select(func.count()).where(cpu_seconds.is_(None))
+    with store.reading() as connection:
+        return connection.execute(query.where(runs.c.lrms == lrms) if lrms else query).scalar_one()
 
 
 def _of(user: str | None) -> list[ColumnElement[bool]]:

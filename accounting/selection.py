@@ -15,6 +15,7 @@ from accounting.store.tables import all_runs, cpu_seconds, grid_records, month, 
 from gridmodel.site import Site
 
 WITHHELD = "withheld"
+_ALLOCATED_SECONDS = runs.c.wall_seconds * runs.c.processors
 
 
 class Hindrance(StrEnum):
@@ -25,7 +26,13 @@ class Hindrance(StrEnum):
     UNMATCHED = "no grid record matches it yet"
     LOCAL = "no grid record matches it, and local jobs are not published"
     FILTERED = "its VO is filtered out"
+    NO_CPU_TIME = "its CPU time is not known, and APEL takes no job without one"
 
+
+CPU_TIME_REMEDY = (
+    "ingest a source that has it, such as Slurm's sacct (`gridce check` says what the batch system "
+    "lacks), or set accounting.unknown_cpu_time to `allocated` to publish wall time x processors"
+)
 
 # The site has chosen these, so waiting changes nothing.
 LEFT_OUT = (Hindrance.TOO_EARLY, Hindrance.LOCAL, Hindrance.FILTERED)
@@ -51,6 +58,9 @@ class Selection:
             self._hindrances[Hindrance.LOCAL] = unmatched
         if settings.include_vos or settings.exclude_vos:
             self._hindrances[Hindrance.FILTERED] = self._is_filtered()
+        if settings.unknown_cpu_time == "wait":
+            # One that the server holds stays in the totals, which would otherwise withdraw it.
+            self._hindrances[Hindrance.NO_CPU_TIME] = cpu_seconds.is_(None) & ~runs.c.ever_sent
 
         self.hindrance = case(*((test, why.value) for why, test in self._hindrances.items()))
         self.pending = runs.c.message.is_(None) & self._clear()
@@ -69,10 +79,11 @@ class Selection:
             grid_records.c.fqan,
             self._vo,
             runs.c.wall_seconds,
-            cpu_seconds,
+            func.coalesce(cpu_seconds, _ALLOCATED_SECONDS),
             *runs.c["processors", "nodes", "started", "ended"],
             _if_storable(func.coalesce(runs.c.own_real_kb, runs.c.part_real_kb)),
             _if_storable(func.coalesce(runs.c.own_virtual_kb, runs.c.part_virtual_kb)),
+            *runs.c["benchmark_type", "benchmark_value"],
         ).select_from(all_runs)
 
     def pending_months(self, connection: Connection) -> list[str]:

@@ -41,12 +41,15 @@ class GridRecord(NamedTuple):
                 _epoch(timestamp), dn, (fqan,) if fqan else (), ce_id, grid_id, batch_id, user
             )
         values, fqans = _items(line)
+        if not (fqans or "userDN" in values or "localUser" in values):
+            raise ValueError("it has no userDN, userFQAN or localUser to say whose job it is")
         try:
             return cls(
                 _epoch(values["timestamp"]),
-                values["userDN"],
+                # A job that came with a token has none.
+                values.get("userDN", ""),
                 fqans,
-                values["ceID"],
+                values.get("ceID", ""),
                 values.get("jobID", ""),
                 values["lrmsID"],
                 values.get("localUser", ""),

@@ -1,4 +1,7 @@
-"""What each version has stored opens, whole. A sample is never changed: a new format adds one."""
+"""What each version has stored opens, whole.
+
+A sample is never changed: a new format adds one, which holds only the files that differ.
+"""
 
 import json
 import shutil
@@ -16,8 +19,10 @@ STORES = ("jobs", "accounting")
 
 
 @pytest.fixture(params=SAMPLES, ids=lambda path: path.name)
-def sample(request):
-    return request.param
+def sample(request, tmp_path):
+    for each in SAMPLES[: SAMPLES.index(request.param) + 1]:
+        shutil.copytree(each, tmp_path / "sample", dirs_exist_ok=True)
+    return tmp_path / "sample"
 
 
 def load(dump, path):
@@ -102,8 +107,9 @@ def test_a_workflows_journal_is_read(gridce, sample, tmp_path):
     ]
 
 
-def test_the_newest_format_has_a_sample():
-    newest = [(SAMPLES[-1] / f"{name}.sql").read_text() for name in STORES]
+@pytest.mark.parametrize("sample", SAMPLES[-1:], indirect=True)
+def test_the_newest_format_has_a_sample(sample):
+    newest = [(sample / f"{name}.sql").read_text() for name in STORES]
 
     for schema, dump in zip((JOBS, ACCOUNTING), newest, strict=True):
         assert f"""INSERT INTO "{schema.version_table}" VALUES('{schema.revisions[-1]}')""" in dump

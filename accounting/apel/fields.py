@@ -38,6 +38,9 @@ class Job(NamedTuple):
     ended: int
     real_memory_kb: int | None
     virtual_memory_kb: int | None
+    # The benchmark that it keeps, if any.
+    benchmark_type: str | None = None
+    benchmark_value: float | None = None
 
     @property
     def is_outsize(self) -> bool:

@@ -1,15 +1,17 @@
 """The ARGO Messaging Service: a token for the host certificate, then a POST for each message."""
 
 import json
+import re
 from base64 import b64encode
 from contextlib import closing
 from functools import cached_property
 from http import HTTPStatus
 from http.client import HTTPException, HTTPSConnection
+from pathlib import Path
 
 from accounting.composer import Message
 from accounting.sending.host import HostIdentity
-from gridmodel.errors import BadConfiguration, GridceError, Refused, TryLater
+from gridmodel.errors import BadConfiguration, GridceError, Place, Refused, TryLater
 from gridmodel.site.accounting import Endpoint
 from gridmodel.text import one_line
 
@@ -30,6 +32,7 @@ class Ams:
         self._identity = identity
         self._topic = f"/v1/projects/{endpoint.project}/topics/{endpoint.destination}"
         self.name = f"https://{endpoint.host}:{endpoint.port}{self._topic}"
+        self._given_token = _token_in(endpoint.token_file) if endpoint.token_file else None
 
     def deliver(self, message: Message) -> None:
         data = b64encode(self._identity.sign(message.body())).decode()
@@ -39,13 +42,15 @@ class Ams:
 
     @cached_property
     def _token(self) -> str:
+        if self._given_token:
+            return self._given_token
         path = f"/v1/service-types/ams/hosts/{self._endpoint.host}:authx509"
         try:
             return self._ask(self._endpoint.token_port, path, "token", None, {})
         except (Refused, BadConfiguration) as error:
             raise BadConfiguration(
                 f"no token was given for the host certificate: {error.problem}",
-                remedy="check that its DN is registered with the service",
+                remedy="check that its DN is registered with the service, or set token_file",
             ) from None
 
     def _ask(
@@ -71,3 +76,14 @@ class Ams:
         if not value or not str(value).isprintable():
             raise TryLater(f"{where} answered with no {wanted}")
         return str(value)
+
+
+def _token_in(path: Path) -> str:
+    try:
+        token = path.read_text("utf-8-sig", errors="replace").strip()
+    except OSError as error:
+        problem = f"cannot read the token for AMS: {error.strerror}"
+        raise BadConfiguration(problem, place=Place(str(path))) from None
+    if not re.fullmatch("[!-~]+", token):
+        raise BadConfiguration("expected a token for AMS, and nothing else", place=Place(str(path)))
+    return token

@@ -15,13 +15,13 @@ from gridmodel.site.identity import IdentitySettings
 class HostIdentity:
     def __init__(self, settings: IdentitySettings) -> None:
         try:
-            certificate, *chain = x509.load_pem_x509_certificates(
-                settings.host_certificate.read_bytes()
-            )
+            certificate = x509.load_pem_x509_certificate(settings.host_certificate.read_bytes())
             key = load_pem_private_key(settings.host_key.read_bytes(), password=None)
             if not isinstance(key, rsa.RSAPrivateKey | ec.EllipticCurvePrivateKey):
                 raise ValueError("S/MIME needs an RSA or EC key")
             self.tls = ssl.create_default_context(capath=settings.ca_directory)
+            # AMS has its certificate from a public CA.
+            self.tls.load_default_certs()
             self.tls.load_cert_chain(settings.host_certificate, settings.host_key)
         except (OSError, ValueError, TypeError) as error:
             raise BadConfiguration(
@@ -29,9 +29,8 @@ class HostIdentity:
                 place=Place(str(settings.host_certificate)),
                 remedy="check identity.host_certificate and identity.host_key",
             ) from None
+        # Without its chain: certificates are sorted here, and SSM takes the first for the signer.
         self._signer = PKCS7SignatureBuilder().add_signer(certificate, key, hashes.SHA256())
-        for each in chain:
-            self._signer = self._signer.add_certificate(each)
 
     def sign(self, message: bytes) -> bytes:
         """As `openssl smime -sign -text` does."""

@@ -40,11 +40,15 @@ def marks(values: Sized) -> str:
 
 
 def insert_new(
-    connection: Connection, table: Table, columns: Sequence[str], rows: Sequence[Row]
+    connection: Connection,
+    table: Table,
+    columns: Sequence[str],
+    rows: Sequence[Row],
+    on_conflict: str = "DO NOTHING",
 ) -> int:
-    """Insert the rows that the table lacks, and count them."""
+    """Insert the rows that the table lacks. Count them, with any that `on_conflict` changes."""
     statement = f"INSERT INTO {table.name} ({', '.join(columns)}) VALUES ({marks(columns)})"
-    return execute_many(connection, f"{statement} ON CONFLICT DO NOTHING", rows)
+    return execute_many(connection, f"{statement} ON CONFLICT {on_conflict}", rows)
 
 
 def select_among(connection: Connection, query: str, values: Sequence[str]) -> Iterator[Row]:
@@ -52,6 +56,12 @@ def select_among(connection: Connection, query: str, values: Sequence[str]) -> I
     for some in batches(values, _VALUES_PER_QUERY):
         with execute(connection, f"{query} ({marks(some)})", tuple(some)) as result:
             yield from result.cursor.fetchall()
+
+
+def execute_among(connection: Connection, statement: str, values: Row, ids: Sequence[int]) -> None:
+    """Run a statement that has marks for these values, and ends in IN."""
+    for some in batches(ids, _VALUES_PER_QUERY):
+        execute(connection, f"{statement} ({marks(some)})", (*values, *some))
 
 
 def execute(connection: Connection, statement: str, values: Row) -> CursorResult[Any]:

@@ -2,6 +2,7 @@
 
 from sqlalchemy import (
     BigInteger,
+    Boolean,
     Column,
     Double,
     ForeignKey,
@@ -12,6 +13,7 @@ from sqlalchemy import (
     Table,
     Text,
     UniqueConstraint,
+    false,
     func,
 )
 
@@ -80,16 +82,21 @@ runs = Table(
     Column("started", BigInteger, nullable=False),
     Column("ended", BigInteger, nullable=False),
     Column("wall_seconds", BigInteger, nullable=False),
-    Column("own_cpu_seconds", BigInteger, nullable=False),
+    # CPU time is NULL where the log does not tell it.
+    Column("own_cpu_seconds", BigInteger),
     Column("processors", BigInteger, nullable=False),
     Column("nodes", BigInteger),
     Column("own_real_kb", BigInteger),
     Column("own_virtual_kb", BigInteger),
-    Column("part_cpu_seconds", BigInteger, nullable=False, server_default="0"),
+    Column("part_cpu_seconds", BigInteger, server_default="0"),
     Column("part_real_kb", BigInteger),
     Column("part_virtual_kb", BigInteger),
     Column("grid_record", _RowId, ForeignKey("grid_records.id")),
     Column("message", _RowId, ForeignKey("messages.id")),
+    # Unlike `message`, these stay when the run is to be published again.
+    Column("ever_sent", Boolean, nullable=False, server_default=false()),
+    Column("benchmark_type", Text),
+    Column("benchmark_value", Double),
     UniqueConstraint("batch_id", "lrms", "task", "ended", "started", name="runs_once"),
     Index("runs_by_message", "message"),
     Index("runs_by_end", "ended"),
@@ -106,7 +113,7 @@ parts = Table(
     Column("host", Text, primary_key=True),
     Column("started", BigInteger, primary_key=True),
     Column("ended", BigInteger, primary_key=True),
-    Column("cpu_seconds", BigInteger, nullable=False),
+    Column("cpu_seconds", BigInteger),
     Column("real_kb", BigInteger),
     Column("virtual_kb", BigInteger),
 )
@@ -135,6 +142,15 @@ bdii_benchmarks = Table(
     Column("si2k", Double, nullable=False),
 )
 
+# Likewise the values of the setting `accounting.benchmark`.
+site_benchmarks = Table(
+    "site_benchmarks",
+    metadata,
+    Column("since", BigInteger, primary_key=True, autoincrement=False),
+    Column("type", Text, nullable=False),
+    Column("value", Double, nullable=False),
+)
+
 bookmarks = Table(
     "bookmarks",
     metadata,
@@ -160,6 +176,7 @@ bad_lines = Table(
 )
 
 all_runs = runs.outerjoin(grid_records)
+# NULL if either is.
 cpu_seconds = runs.c.own_cpu_seconds + runs.c.part_cpu_seconds
 # Over a join with `messages`. A run also has a message while that is refused.
 published = messages.c.delivered.is_not(None)

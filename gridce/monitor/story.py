@@ -23,7 +23,7 @@ class JobRun(View):
     start: int
     end: int
     wall_seconds: int
-    cpu_seconds: int
+    cpu_seconds: int | None
     processors: int
     published: bool
 

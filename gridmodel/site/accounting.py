@@ -89,7 +89,15 @@ class Endpoint(Frozen):
     project: Name = "accounting"
     # Where AMS gives a token for the host certificate.
     token_port: Port = 8443
+    # Holds a token that AMS's operators gave, so that none is asked for.
+    token_file: AbsolutePath | None = None
     timeout: Duration = 60
+
+    @model_validator(mode="after")
+    def _token_is_for_ams(self) -> Self:
+        if self.token_file and self.protocol != "ams":
+            raise ValueError("only AMS takes a `token_file`")
+        return self
 
 
 class AccountingSettings(Frozen):
@@ -111,6 +119,8 @@ class AccountingSettings(Frozen):
     include_vos: tuple[str, ...] = ()
     exclude_vos: tuple[str, ...] = ()
     withhold_dns: bool = False
+    # APEL takes no job without a CPU time. The allocated time is wall time times processors.
+    unknown_cpu_time: Annotated[Literal["wait", "allocated"], BeforeValidator(_lower)] = "wait"
 
     format: Annotated[MessageFormat, BeforeValidator(_lower)] = MessageFormat.JOBS
     sync: bool = True

@@ -105,7 +105,7 @@ def _record(batch_id: str, values: dict[str, str]) -> BatchRecord | None:
         end=end,
         wall_seconds=end - start if None in runs else sum(filter(None, runs)),
         # Cobalt does not measure it.
-        cpu_seconds=0,
+        cpu_seconds=None,
         processors=whole_number(values["Resource_List.ncpus"], "number of processes"),
         nodes=whole_number(values["Resource_List.nodect"], "number of nodes"),
         real_memory_kb=None,

@@ -1,9 +1,10 @@
+import itertools
 import time
 
 import pytest
 
 from accounting.benchmarks import note_bdii_figures
-from tests.accounting.logs import DAY, T0, grid_line, sge_line
+from tests.accounting.logs import DAY, T0, append, grid_line, queued_records, sge_line
 
 RULES = [
     {"type": "HEP-SPEC06", "value": 8, "hosts": ["OLD*", "wn0?"], "until": "2025-03-31"},
@@ -39,3 +40,63 @@ def test_a_bdiis_first_figure_covers_the_past_and_a_changed_one_does_not(books, 
     books.add(grid_line(3, queue="other"), sge_line(3))
     assert books.publish().benchmarks.missing
     assert books.published("ServiceLevel") == ["2000.0", "3000.0", "1.0"]
+
+
+def rated(value, where="benchmark"):
+    benchmark = {"type": "HEPscore23", "value": value}
+    return {where: benchmark if where == "benchmark" else [benchmark], "cut_over": "2025-03-01"}
+
+
+@pytest.mark.parametrize("where", ["benchmark", "benchmarks"])
+def test_a_new_benchmark_leaves_a_months_published_jobs_alone(books, where):
+    books.configure(format="normalised", **rated(10, where))
+    books.add(grid_line(1), sge_line(1, wall=10800))
+    books.publish()
+    books.send()
+    books.configure(format="normalised", **rated(20, where))
+    books.add(grid_line(2, "cms"), sge_line(2))
+    books.publish()
+    header = "APEL-summary-job-message: v0.3"
+    assert "atlas 108000" in books.published("VO", "NormalisedWallDuration", header=header)
+
+
+def test_a_corrected_job_keeps_its_rating(books):
+    books.configure(**rated(10, "benchmarks"))
+    books.add(grid_line(1), sge_line(1))
+    books.publish()
+    books.configure(**rated(20, "benchmarks"))
+    books.add(sge_line(1, part="1.a", cpu=5))
+    books.publish()
+    assert books.published("CpuDuration", "ServiceLevel") == ["90 10.0", "95 10.0"]
+
+
+def test_a_changed_benchmark_counts_from_when_it_is_seen(books, monkeypatch):
+    for now, value in ((T0 + DAY, 10), (T0 + 2 * DAY, 10), (T0 + 3 * DAY, 20)):
+        books.configure(**rated(value))
+        with monkeypatch.context() as patch:
+            patch.setattr(time, "time", lambda now=now: now)
+            books.publish()
+    books.add(grid_line(1), sge_line(1), grid_line(2), sge_line(2, wall=4 * DAY))
+    books.publish()
+    assert books.published("ServiceLevel") == ["10.0", "20.0"]
+
+
+def test_only_the_admins_word_changes_a_rating(gridce):
+    append(gridce.directory / "batch", sge_line(1), sge_line(2, wall=4 * DAY))
+    append(gridce.directory / "grid", grid_line(1), grid_line(2))
+    gridce("account", "ingest", "--lrms", "sge", "--batch-log", "batch", "--gridinfo", "grid")
+    first_day, both = (("--republish", "2025-03-31", last) for last in ("2025-03-31", "2025-04-30"))
+    queues = (gridce.directory / f"queue{number}" for number in itertools.count())
+
+    def publish(*options):
+        said = gridce("account", "publish", "--to", queue := next(queues), *options).stderr
+        return [job["ServiceLevel"] for job in queued_records(queue)], "--rerate corrects" in said
+
+    assert publish() == (["1.0", "1.0"], False)
+    gridce.configure(accounting=rated(125))
+    assert publish(*both) == (["125.0", "125.0"], False)
+    gridce.configure(accounting=rated(12.5))
+    assert publish(*both) == (["125.0", "125.0"], True)
+    assert publish(*first_day, "--rerate") == (["12.5"], False)
+    assert publish(*both) == (["12.5", "125.0"], True)
+    assert "needs the days" in gridce("account", "publish", "--rerate", status=2).stderr

@@ -1,12 +1,13 @@
 import itertools
 import json
+import re
 from datetime import UTC
 from zoneinfo import ZoneInfo
 
 import pytest
 from sqlalchemy import select
 
-from accounting.gridlog import GridLog
+from accounting.gridlog import GridLog, cut_ids_again
 from accounting.store.tables import grid_records
 from tests.accounting.logs import T0, append, grid_line, sge_line
 from tests.outside import outside_sample
@@ -92,8 +93,33 @@ def test_the_vo_of_a_record_that_names_none(books, key, user, vo):
 
 
 @pytest.mark.parametrize(
-    "logged", ["901", "901.0", "901.000.000", "ce.example.org#901.0#1746518400"]
+    "logged",
+    ["901", "901.0", "901.000.000", "ce.example.org#901.0#1746518400", "901_ce1", "901.0_1-ce.org"],
 )
 def test_htcondors_ids_are_cut_to_the_cluster(books, logged):
     read(books, grid_line(logged, lrms="condor"), grid_line("5.1", lrms="pbs"))
     assert set(stored(books, "batch_id")) == {("901",), ("5.1",)}
+
+
+def test_a_record_that_was_stored_with_its_whole_id_is_joined_on_a_retry(books):
+    books.add(grid_line(2).replace("/jobmanager-sge", "/ce"), sge_line(1))
+    with books.store.writing() as connection:
+        connection.execute(grid_records.update().values(batch_id="1.0_ce.example.org"))
+        cut_ids_again(connection)
+    assert (stored(books, "batch_id"), books.column("vo")) == ([("1",)], ["atlas"])
+
+
+@pytest.mark.parametrize(
+    ("absent", "published"),
+    [
+        ("userDN", "ce:2119/jobmanager-sge-grid None atlas"),
+        ("userDN|userFQAN", "ce:2119/jobmanager-sge-grid None astro"),
+        ("ceID", "head /CN=Ann atlas"),
+        ("jobID|localUser", "ce:2119/jobmanager-sge-grid /CN=Ann atlas"),
+    ],
+)
+def test_a_record_does_without_an_item(books, absent, published):
+    books.configure({"host": "head", "identity": {"default_vos": {"atl01": "astro"}}})
+    books.add(re.sub(f' "({absent})=[^"]*"', "", grid_line(1)), sge_line(1))
+    books.publish()
+    assert books.published("SubmitHost", "GlobalUserName", "VO") == [published]

@@ -78,12 +78,11 @@ def test_older_rotations_are_left_alone(books):
     [
         ("junk\n", "expected 43 or more fields"),
         (sge_line(9, wall=-5), "before it starts"),
-        (sge_line(9, cpu=1e30), "out of range"),
-        (sge_line(9, cpu=-1), "out of range"),
+        (sge_line(9, task=10**14), "out of range"),
         ("\0\0" + sge_line(9), "NUL bytes"),
         ("x" * (3 * BLOCK_BYTES) + "\n", "bytes or more"),
     ],
-    ids=range(6),
+    ids=range(5),
 )
 def test_a_bad_line_is_reported_and_kept(books, line, cause):
     books.add(sge_line(1))

@@ -14,7 +14,7 @@ from accounting.apel import car
 from accounting.apel.fields import Job
 from accounting.apel.jobmessage import job_record
 from accounting.benchmarks import UNSCALED
-from accounting.publish import republish
+from accounting.publish import Publication
 from accounting.selection import Hindrance
 from gridmodel.errors import Refused, TryLater
 from gridmodel.site import Site
@@ -150,7 +150,7 @@ def test_republishing_a_range_of_days(books):
         books.add(grid_line(job, at=T0 + job * DAY), sge_line(job, at=T0 + job * DAY))
     books.publish()
     books.send()
-    republish(books.store, date(2025, 4, 1), date(2025, 4, 2))
+    Publication(books.store, books.site).republish(date(2025, 4, 1), date(2025, 4, 2))
     books.publish()
     assert books.published("LocalJobId") == ["1", "2"]
 

@@ -47,6 +47,7 @@ def test_a_stated_zone_counts():
     [
         (RECORD.line()[:50], "expected items"),
         (RECORD.line().replace("lrmsID", "other"), "lrmsID is missing"),
+        (RECORD._replace(fqans=()).line().replace("ser", ""), "to say whose job it is"),
         (RECORD.line().replace("03-31", "02-31"), "the timestamp is"),
         (RECORD.line().replace(" 20:00:00", ""), "the timestamp is"),
         (RECORD.line()[:45] + RECORD.line(), "userDN appears twice"),

@@ -4,6 +4,7 @@ import json
 import ssl
 import threading
 from base64 import b64decode
+from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
@@ -82,11 +83,19 @@ class Ams(HTTPServer):
         pass
 
 
-@pytest.fixture
-def ams(apel_certificates):
-    with Ams(apel_certificates) as server:
+@contextmanager
+def serving_ams(certificates):
+    with Ams(certificates) as server:
         thread = threading.Thread(target=server.serve_forever, args=[0.05])
         thread.start()
+        try:
+            yield server
+        finally:
+            server.shutdown()
+            thread.join()
+
+
+@pytest.fixture
+def ams(apel_certificates):
+    with serving_ams(apel_certificates) as server:
         yield server
-        server.shutdown()
-        thread.join()

@@ -4,8 +4,11 @@ import shutil
 import subprocess
 
 import pytest
+from cryptography import x509
 
+from gridce.testgrid.ca import Credential
 from tests.accounting.logs import append, grid_line, message_records, sge_line
+from tests.live.ams import TOKEN, serving_ams
 from tests.live.harness import free_ports, require
 
 INGEST = ("account", "ingest", "--lrms", "sge", "--batch-log", "batch", "--gridinfo", "grid")
@@ -117,6 +120,46 @@ def test_an_unknown_host_certificate(sender, ams):
     ams.knows_us = False
     sender.prepare(ams.endpoint, [1])
     assert "check that its DN is registered" in sender.publish(status=2).stderr
+
+
+def test_a_token_that_was_given(sender, ams, tmp_path):
+    ams.knows_us = False
+    sender.prepare(ams.endpoint | {"token_file": str(tmp_path / "token")}, [1])
+    assert "token: cannot read the token" in sender.publish(status=2).stderr
+    (tmp_path / "token").write_text(f"token: {TOKEN}")
+    refusal = sender.publish(status=2).stderr
+    assert "expected a token for AMS, and nothing else" in refusal
+    assert TOKEN not in refusal
+    (tmp_path / "token").write_text(f"\ufeff{TOKEN}\r\n\r\n")
+    sender.publish()
+    assert sender.jobs_in(ams.received) == [1]
+
+
+def test_a_server_whose_ca_is_among_the_systems(sender, ams, monkeypatch):
+    monkeypatch.setenv("SSL_CERT_FILE", str(sender.certificates / "ca.pem"))
+    sender.prepare(ams.endpoint, [1], {"ca_directory": "."})
+    sender.publish()
+    assert sender.jobs_in(ams.received) == [1]
+
+
+def test_ssm_finds_the_host_as_the_signer_though_it_has_a_chain(sender, tmp_path):
+    root = Credential.root("/CN=Root")
+    intermediate = root.intermediate("/CN=CA")
+    host = intermediate.issue("/O=Test/CN=ce.example.org", host="ce.example.org")
+    (tmp_path / "ce.pem").write_bytes(host.certificate_pem() + intermediate.certificate_pem())
+    (tmp_path / "ce.key").write_bytes(host.key_pem())
+    # The server knows only the root, so the connection shows that TLS sends the chain.
+    (tmp_path / "ca.pem").write_bytes(root.certificate_pem())
+    for suffix in ("pem", "key"):
+        shutil.copy(sender.certificates / f"server.{suffix}", tmp_path)
+    with serving_ams(tmp_path) as ams:
+        identity = {"host_certificate": tmp_path / "ce.pem", "host_key": tmp_path / "ce.key"}
+        sender.prepare(ams.endpoint, [1], identity)
+        sender.publish()
+
+    as_ssm_does = "openssl smime -pk7out | openssl pkcs7 -print_certs"
+    found = subprocess.check_output(as_ssm_does, shell=True, input=ams.received[0][1])
+    assert x509.load_pem_x509_certificates(found)[0] == host.certificate
 
 
 def test_a_broker_that_is_down(sender):

@@ -10,8 +10,10 @@ import click
 
 from accounting import badlines, reports
 from accounting.batchlog import BatchLog
-from accounting.gridlog import GridLog
+from accounting.ceid import family
+from accounting.gridlog import GridLog, cut_ids_again
 from accounting.ingest import Ingest
+from accounting.selection import CPU_TIME_REMEDY
 from gridce.cli.account.output import list_options, print_list, show_progress
 from gridce.cli.account.store import store_of
 from gridce.cli.main import complain
@@ -105,6 +107,7 @@ def retry(installation: Installation, timezone: str | None) -> None:
             backend = Installation(installation.home, installation.config, lrms).backend()
             cured += badlines.retry(store, _batch_format(backend, zone))
         with store.writing() as connection:
+            cut_ids_again(connection)
             mapped = grid_log.map_again(connection)
         left = sum(1 for _ in badlines.listed(store))
     click.echo(f"read {counted(cured, 'line')}; {left} still set aside")
@@ -138,14 +141,26 @@ def _read_batch_log(
     if live or (not named and backend.prefers_live_accounting()):
         source = f"(back end {name})"
         reading.ask(source, backend.live_accounting)
-        return _report(reading, log_format.title, source)
-    path = named or installation.batch_log(name)
-    # A copy elsewhere has lost its owners.
-    self_reported = backend.logs_are_self_reported and path.resolve().is_relative_to(
-        backend.accounting_log().resolve()
-    )
-    reading.read(path, self_reported=self_reported)
-    return _report(reading, log_format.title, path)
+        failures = _report(reading, log_format.title, source)
+    else:
+        path = named or installation.batch_log(name)
+        # A copy elsewhere has lost its owners.
+        self_reported = backend.logs_are_self_reported and path.resolve().is_relative_to(
+            backend.accounting_log().resolve()
+        )
+        reading.read(path, self_reported=self_reported)
+        failures = _report(reading, log_format.title, path)
+    if log_format.lacked_cpu_time and installation.site.accounting.unknown_cpu_time == "wait":
+        _warn_of_unknown_cpu_time(store, backend)
+    return failures
+
+
+def _warn_of_unknown_cpu_time(store: Database, backend: AnyBackend) -> None:
+    if unknown := reports.without_cpu_time(store, family(backend.lrms)):
+        complain(
+            f"the CPU time of {counted(unknown, f'{backend.title} job')} is not known, "
+            f"and APEL takes no job without one; {CPU_TIME_REMEDY}"
+        )
 
 
 def _report(reading: Ingest[Any], title: str, source: Path | str) -> list[GridceError]:

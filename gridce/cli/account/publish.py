@@ -8,7 +8,8 @@ import click
 
 from accounting.benchmarks import UNSCALED, has_bdii_figures, note_bdii_figures
 from accounting.destinations import Destination, SsmQueue
-from accounting.publish import Publication, republish
+from accounting.publish import Publication
+from accounting.selection import CPU_TIME_REMEDY, Hindrance
 from gridce.cli.account.output import show_progress
 from gridce.cli.account.store import require_home, store_of
 from gridce.cli.main import complain
@@ -36,18 +37,26 @@ from gridmodel.text import counted, printable
     type=click.DateTime(["%Y-%m-%d"]),
     help="Also the jobs that ended on these days (UTC), though they were published before.",
 )
+@click.option(
+    "--rerate",
+    is_flag=True,
+    help="Give the republished jobs the benchmarks of the present settings.",
+)
 @click.option("--force", is_flag=True, help="Send the totals of partly held months too.")
 @pass_installation
 def publish(
     installation: Installation,
     queue: Path | None,
     days: tuple[datetime, datetime] | None,
+    rerate: bool,
     force: bool,
 ) -> None:
     """Write or send what is new as APEL messages."""
     site = installation.site
     if days and days[1] < days[0]:
         raise BadInput("the last day to republish comes before the first")
+    if rerate and not days:
+        raise BadInput("--rerate needs the days", remedy="add --republish FIRST LAST")
     require_home(installation)
     # Before the store is opened, since that ends root's rights to the host key and to modules.
     where = queue or site.accounting.outgoing or _endpoint(site)
@@ -56,9 +65,14 @@ def publish(
         destination = SsmQueue(store, where) if isinstance(where, Path) else where
         if figures is not None:
             _note_benchmarks(store, figures)
-        if days:
-            republish(store, days[0].date(), days[1].date())
         publication = Publication(store, site, force=force)
+        if days:
+            differing = publication.republish(days[0].date(), days[1].date(), rerate=rerate)
+            if differing and not rerate:
+                complain(
+                    f"the benchmark of {counted(differing, 'job')} stays as it was first "
+                    "published, though the settings now give another; --rerate corrects it"
+                )
         try:
             publication.run(destination, show_progress)
         finally:
@@ -106,7 +120,8 @@ def _report(publication: Publication, destination: str) -> None:
         for form, number in publication.messages.items()
     ]
     click.echo(printable(f"{destination}: delivered {', '.join(delivered) or 'nothing'}"))
-    for reason, jobs in publication.left_out().items():
+    left_out = publication.left_out()
+    for reason, jobs in left_out.items():
         click.echo(f"left out {counted(jobs, 'job')}: {reason}")
     for month in sorted(publication.partly_held_months):
         click.echo(
@@ -119,6 +134,13 @@ def _report(publication: Publication, destination: str) -> None:
         complain(
             f"job {job} used 2^31 seconds or more, which APEL 2.5 stores only in summaries; "
             "it has a message of its own, which the server may drop"
+        )
+    if waiting := left_out.get(Hindrance.NO_CPU_TIME):
+        complain(f"the CPU time of {counted(waiting, 'job')} is not known; {CPU_TIME_REMEDY}")
+    if publication.without_cpu_time:
+        complain(
+            f"the CPU time of {counted(publication.without_cpu_time, 'job')} is not known, "
+            "so wall time x processors was published in its place"
         )
     if publication.benchmarks.missing:
         complain(

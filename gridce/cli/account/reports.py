@@ -11,6 +11,7 @@ from accounting import reports
 from accounting.audit import Audit, Finding
 from gridce.cli.account.output import list_options, print_list
 from gridce.cli.account.store import store_of
+from gridce.cli.main import complain
 from gridce.cli.options import pass_installation
 from gridce.installation import Installation
 from gridmodel.errors import BadInput
@@ -58,6 +59,8 @@ def report(installation: Installation, by: tuple[str, ...], as_json: bool, as_cs
     with store_of(installation) as store:
         rows = reports.totals(store, keys)
         print_list([*keys, *reports.TOTALS], rows, as_json=as_json, as_csv=as_csv)
+        if unknown := reports.without_cpu_time(store):
+            complain(f"the CPU figures leave out {counted(unknown, 'job')} with no known CPU time")
 
 
 @click.command()

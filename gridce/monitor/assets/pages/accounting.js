@@ -11,7 +11,7 @@ const CHARTED_MONTHS = 12;
 const CHARTED_VOS = 6;
 
 const voOf = (row) => row.vo ?? "(no VO)";
-const hours = (seconds) => number(seconds / 3600);
+const hours = (seconds) => number(seconds === null ? null : seconds / 3600);
 
 const TOTALS = [
   { title: "Month", cell: (row) => row.month },
