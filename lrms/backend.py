@@ -117,9 +117,14 @@ class Backend(ABC, Generic[Options]):
     def wrapper(self, launch: Launch) -> bytes:
         words = self.settings.mpi_launcher or self.mpi_launcher
         launcher = [word.replace("{count}", str(launch.spec.slots)) for word in words]
+        options = self.wrapper_options()
         return render_script(
-            self.template, launch=launch, job=launch.spec, options=self.options, launcher=launcher
+            self.template, launch=launch, job=launch.spec, options=options, launcher=launcher
         )
+
+    def wrapper_options(self) -> Options:
+        """The options for the template, with any that the batch system itself can tell."""
+        return self.options
 
     @abstractmethod
     def submit(self, launch: Launch, wrapper: bytes) -> str:
