@@ -1,6 +1,7 @@
 """A job of the person at the keyboard, who needs no grid identity."""
 
 import os
+import re
 from collections.abc import Mapping
 
 from gridce.installation import Installation
@@ -16,6 +17,19 @@ from jobmanager.languages.description import Description, Sender
 from jobmanager.languages.detection import read_job
 from jobmanager.languages.rsl.variables import standard_variables
 from jobmanager.languages.source import JobSource
+
+_ANYTHING = {"allowed_resources": ("*",), "allowed_native_options": (re.compile(".*"),)}
+
+
+def trust_own_jobs(installation: Installation) -> None:
+    """Allow what the configuration does not restrict: the caller could as well run `qsub`."""
+    backends = {
+        name: each.model_copy(
+            update={key: _ANYTHING[key] for key in _ANYTHING.keys() - each.model_fields_set}
+        )
+        for name, each in installation.site.backends.items()
+    }
+    installation.site = installation.site.model_copy(update={"backends": backends})
 
 
 def local_caller(site: Site) -> Caller:

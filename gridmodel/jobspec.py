@@ -32,14 +32,14 @@ BATCH_NAME = r"[A-Za-z0-9_][A-Za-z0-9_.@+-]{0,254}"
 BatchName = Annotated[str, StringConstraints(pattern=f"^{BATCH_NAME}$")]
 
 ResourceName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z_][A-Za-z0-9_.-]{0,63}$")]
-ResourceValue = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_/.:@+-]{1,255}$")]
+ResourceValue = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_/.:@+,-]{1,255}$")]
 _MAILBOX = r"[A-Za-z0-9_][A-Za-z0-9_.+-]{0,63}(@[A-Za-z0-9.-]{1,253})?"
 # Or several, with commas between.
 MailAddress = Annotated[
     str, StringConstraints(pattern=f"^{_MAILBOX}(,{_MAILBOX})*$", max_length=1000)
 ]
 HostFilter = Annotated[
-    str, StringConstraints(pattern=r"^[A-Za-z0-9_.,:+*/&|!<>=()\[\]' -]{1,1000}$")
+    str, StringConstraints(pattern=r"^[A-Za-z0-9_.,:@+*/&|!<>=()\[\]' -]{1,1000}$")
 ]
 NativeOption = Annotated[str, StringConstraints(pattern=r"^[!-~][ -~]{0,1023}$")]
 
@@ -118,6 +118,8 @@ class Script(Frozen):
     # Wherever its relative paths start.
     starts_at_home: bool = False
     umask: Annotated[int, Field(ge=0, le=0o777)] | None = None
+    # Those of the job's resources that it asks of each host, as PBS does in a chunk or a node.
+    host_resources: tuple[ResourceName, ...] = ()
     # Which hosts will do, in its own system's words: Slurm's constraint, or LSF's select.
     host_filter: HostFilter | None = None
 

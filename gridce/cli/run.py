@@ -16,7 +16,7 @@ from gridce.credentials import find_proxy
 from gridce.foreground import Foreground
 from gridce.homes import own_home
 from gridce.installation import Installation
-from gridce.localjob import fitted, local_caller, place_local_job, read_local_job
+from gridce.localjob import fitted, local_caller, place_local_job, read_local_job, trust_own_jobs
 from gridhost.access import OwnFiles
 from gridmodel.errors import BadInput
 from gridmodel.states import JobState
@@ -37,6 +37,7 @@ def run(installation: Installation, job: JobSource, defined: dict[str, str]) -> 
     Exits with the job's own code, with 128+N if signal N killed it, and with 125 if it has no
     code, as when it did not run. Ctrl-C cancels the job.
     """
+    trust_own_jobs(installation)
     # A first reading, before any id is spent on it.
     request = fitted(installation, read_local_job(job, defined, installation.site))
     warn(request.warnings)
@@ -57,6 +58,7 @@ def _stay_out_of_others_homes(installation: Installation) -> None:
     if os.geteuid() == 0 and home.exists() and home.stat().st_uid != 0:
         installation.home = own_home()
         installation.site = installation.read_site()
+        trust_own_jobs(installation)
         complain(f"{home} is another account's, so root keeps this job in {installation.home}")
 
 

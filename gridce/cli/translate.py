@@ -5,7 +5,7 @@ import click
 from gridce.cli.jobfile import define_option, job_argument, warn
 from gridce.cli.options import pass_installation
 from gridce.installation import Installation
-from gridce.localjob import fitted, place_local_job, read_local_job
+from gridce.localjob import fitted, place_local_job, read_local_job, trust_own_jobs
 from gridhost.accounts import own_account
 from gridmodel.layout import Layout
 from jobmanager.engine.preview import example_wrapper
@@ -21,6 +21,7 @@ def translate(
     installation: Installation, job: JobSource, defined: dict[str, str], as_json: bool
 ) -> None:
     """Print the script that `gridce run JOB` would submit, without asking the batch system."""
+    trust_own_jobs(installation)
     read = read_local_job(job, defined, installation.site)
     read = read if as_json else fitted(installation, read)
     warn(read.warnings)

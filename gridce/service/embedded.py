@@ -6,7 +6,6 @@ The client sends each connection down a line. When the line closes, the engine s
 import asyncio
 import logging
 import os
-import re
 import socket
 import sys
 from contextlib import suppress
@@ -15,11 +14,10 @@ from pathlib import Path
 from aiohttp import web
 
 from gridce.installation import Installation
-from gridce.localjob import local_caller
+from gridce.localjob import local_caller, trust_own_jobs
 from gridhost.access import OwnFiles
 from gridmodel.caller import Caller
 from gridmodel.errors import BadConfiguration, GridceError, Place
-from gridmodel.site import Site
 from jobmanager.doors.rest.application import rest_application
 from jobmanager.engine.desk import Desk
 from jobmanager.engine.engine import running_engine
@@ -45,7 +43,7 @@ def main(descriptor: str, home: str, config: str, lrms: str) -> None:
         try:
             _require_own(Path(home))
             installation = Installation(Path(home), Path(config) if config else None, lrms)
-            installation.site = _with_any_native_option(installation.site)
+            trust_own_jobs(installation)
             asyncio.run(_serve(installation, line))
         except (GridceError, OSError) as error:
             line.send(str(error).encode(errors="replace"))
@@ -79,16 +77,6 @@ def _require_own(home: Path) -> None:
     if home.exists() and home.stat().st_uid != os.geteuid():
         problem = "an embedded engine needs a home of your own, and this is another account's"
         raise BadConfiguration(problem, place=Place(str(home)))
-
-
-def _with_any_native_option(site: Site) -> Site:
-    """Unless the configuration says otherwise: the caller could as well run the batch commands."""
-    anything = {"allowed_native_options": (re.compile(".*"),)}
-    backends = {
-        name: each if anything.keys() & each.model_fields_set else each.model_copy(update=anything)
-        for name, each in site.backends.items()
-    }
-    return site.model_copy(update={"backends": backends})
 
 
 if __name__ == "__main__":

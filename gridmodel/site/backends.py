@@ -18,7 +18,7 @@ class BackendSettings(Frozen):
     accounting_log: AbsolutePath | None = None
     # The start of a command that runs a program in each slot. `{count}` stands for their number.
     mpi_launcher: tuple[str, ...] | None = None
-    # The site resources that jobs may name.
+    # The site resources that jobs may name. `*` is all of them.
     allowed_resources: tuple[str, ...] = ()
     # A job's native option must match the whole of one of these.
     allowed_native_options: tuple[re.Pattern[str], ...] = ()
@@ -32,6 +32,9 @@ class BackendSettings(Frozen):
     ssh: SshSettings | None = None
     # Each back end has its own model for these.
     options: dict[str, Any] = {}
+
+    def allows(self, resource: str) -> bool:
+        return not {resource, "*"}.isdisjoint(self.allowed_resources)
 
     @model_validator(mode="after")
     def _one_way_to_the_workers(self) -> Self:

@@ -38,9 +38,12 @@ def check_environments(spec: JobSpec, site: Site) -> None:
 
 def _check_allowed(spec: JobSpec, backend: AnyBackend) -> None:
     patterns = backend.settings.allowed_native_options
-    allowed = (*backend.settings.allowed_resources, *backend.open_resources)
     forbidden = [
-        *(f"the resource {each}" for each in spec.resources if each not in allowed),
+        *(
+            f"the resource {each}"
+            for each in spec.resources
+            if not (backend.settings.allows(each) or each in backend.open_resources)
+        ),
         *(
             f"the native option {each!r}"
             for each in spec.native_options

@@ -154,7 +154,8 @@ class Desk(Aftercare):
             owner = Caller(
                 owner=job.owner, dn=job.dn, fqans=job.fqans, vo=job.vo, account=job.account
             )
-            wanted = as_asked(self.site, spec, job.vo).model_copy(update=changes)
+            one_queue = {"other_queues": ()} if "queue" in changes else {}
+            wanted = as_asked(self.site, spec, job.vo).model_copy(update={**changes, **one_queue})
             placed = self._place(owner, wanted, job.backend).spec
             if placed.queue != job.queue:
                 admission.check_move(connection, self.site, job._replace(queue=placed.queue))

@@ -1,4 +1,4 @@
-"""Letting a job with a copy in each slot span hosts, if no host is large enough for it."""
+"""Jobs that are better on one host, and that span hosts only if none is large enough."""
 
 import threading
 import time
@@ -11,37 +11,53 @@ from lrms.backend import AnyBackend
 from lrms.features import Feature
 
 KEPT_SECONDS = 600
+# The queue of a job that names none.
+_UNNAMED = ""
 
 
 class HostSizes:
-    """One host is preferred, since copies on several need a launcher and shared files."""
-
     def __init__(self, backend: AnyBackend) -> None:
         self._backend = backend
         self._lock = threading.Lock()
         self._next_look = 0.0
-        # By queue. None is that of a job which names none.
-        self._largest: dict[str | None, int] = {}
+        self._largest: dict[str, int] = {}
 
     def fitted(self, spec: JobSpec, queues: Sequence[str]) -> JobSpec:
         """It blocks, so it is for one of the lane's threads."""
-        is_free = spec.job_type is JobType.MULTIPLE and not (spec.host_count or spec.chunk)
-        can_span = Feature.SEVERAL_HOSTS in self._backend.features
-        if spec.count == 1 or not (is_free and can_span) or self._backend.passes_jobs_on:
+        backend = self._backend
+        if Feature.SEVERAL_HOSTS not in backend.features or backend.passes_jobs_on:
             return spec
+        # Copies on several hosts need a launcher and shared files.
+        is_tied = spec.host_count or spec.chunk
+        if spec.job_type is JobType.MULTIPLE and spec.count > 1 and not is_tied:
+            return spec if self._fits(spec, queues) else spec.model_copy(update={"chunk": 1})
+        # Another system than the script's own may have to ask for this much in each chunk.
+        is_native = spec.script and spec.script.system == backend.lrms
+        has_host_amounts = spec.host_memory_bytes or spec.gpus or spec.disk_bytes
+        if spec.may_span and has_host_amounts and not is_native and self._fits(spec, queues):
+            return _on_one_host(spec)
+        return spec
+
+    def _fits(self, spec: JobSpec, queues: Sequence[str]) -> bool:
         with self._lock:
             if time.monotonic() >= self._next_look:
                 with suppress(GridceError):  # the submit that follows will say what is wrong
                     self._look()
-        sizes = [self._largest[each] for each in queues or [None] if each in self._largest]
-        too_large = sizes and spec.count > max(sizes)
-        return spec.model_copy(update={"chunk": 1}) if too_large else spec
+        sizes = [self._largest[each] for each in queues or [_UNNAMED] if each in self._largest]
+        return not sizes or spec.count <= max(sizes)
 
     def _look(self) -> None:
-        largest: dict[str | None, int] = {}
+        largest: dict[str, int] = {}
         with self._backend.snapshot() as snapshot:
             for each in snapshot.instances:
                 is_usual = snapshot.default_queue in (None, each.queue)
-                for queue in (each.queue, None) if is_usual else (each.queue,):
+                for queue in (each.queue, _UNNAMED) if is_usual else (each.queue,):
                     largest[queue] = max(largest.get(queue, 0), each.total_slots)
         self._largest, self._next_look = largest, time.monotonic() + KEPT_SECONDS
+
+
+def _on_one_host(spec: JobSpec) -> JobSpec:
+    changes = {"chunk": spec.count, "gpus": spec.gpus_on_one_host, "gpus_per_chunk": None}
+    if spec.host_memory_bytes:
+        changes |= {"min_memory_bytes": spec.memory_per_slot, "host_memory_bytes": None}
+    return spec.model_copy(update=changes)

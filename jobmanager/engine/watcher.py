@@ -230,9 +230,12 @@ class Watcher(Chore):
         history, is_whole = self._history({job.tag or "" for job, _ in unsettled})
         moves = []
         for job, report in unsettled:
-            runs = [
-                each for each in history.get(job.tag or "", ()) if each.batch_id == job.batch_id
-            ]
+            known = history.get(job.tag or "", ())
+            runs = [each for each in known if each.batch_id == job.batch_id]
+            if not runs and not report.claim:
+                # Tasks that never started may have ended as one.
+                whole = self._lane.backend.array_id(job.batch_id or "")
+                runs = [each for each in known if each.batch_id == whole and each.cause]
             may_be_listed = not report.exit and self.bad_rows.may_hide(job)
             if not runs and (may_be_listed or not is_whole):
                 self._since[job.id, None] = time.monotonic()

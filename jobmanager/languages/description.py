@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from gridmodel.jobspec import JobSpec
 from gridmodel.login import Login
@@ -27,3 +27,11 @@ class Description(NamedTuple):
     warnings: tuple[str, ...] = ()
     dry_run: bool = False
     logins: tuple[Login, ...] = ()
+
+
+def with_implied_memory(fields: dict[str, Any]) -> dict[str, Any]:
+    """A job that names only its address space may fill it, so that much is kept for it."""
+    resident = ("min_memory_bytes", "max_memory_bytes", "host_memory_bytes")
+    if any(map(fields.get, resident)):
+        return fields
+    return fields | {"max_memory_bytes": fields.get("address_space_bytes")}

@@ -89,7 +89,7 @@ def test_multiple_runs_a_copy_per_slot_and_reports_the_first_failure(tmp_path, s
 
 
 def test_single_runs_one_copy_with_the_limits_of_all_its_slots(tmp_path, shell):
-    limits = {"cpu_seconds": 10, "max_memory_bytes": 2**30}
+    limits = {"cpu_seconds": 10, "address_space_bytes": 2**30}
     spec = shell_job("ulimit -t; ulimit -v", count=3, job_type="single", **limits)
     launch = new_launch(tmp_path, spec)
 

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from enum import Enum, auto
 from typing import Any, NamedTuple
 
@@ -12,14 +12,16 @@ from gridmodel.jobspec import JobSpec, MailEvent
 from gridmodel.pbsname import SERVER
 from gridmodel.placeholders import HOME_DIRECTORY
 from jobmanager.languages.batch import values
-from jobmanager.languages.description import Sender
+from jobmanager.languages.description import Sender, with_implied_memory
 
 # As a script's standard error: wherever its standard output goes.
 JOINED = "/dev/stdout"
 MAX_RESOURCES = 100
 
 _NOT_UTF8 = re.compile("[\udc80-\udcff]")
-_LIMITS = ("max_memory_bytes", "cpu_seconds")
+_LIMITS = ("max_memory_bytes", "address_space_bytes", "cpu_seconds")
+_FOR_EACH_HOST = ("gpus", "disk_bytes")
+_AMOUNTS = (*_LIMITS, *_FOR_EACH_HOST, "min_memory_bytes")
 _JOB_ID = re.compile(rf"([1-9][0-9]{{0,8}})(?:\[\])?(?:\.{SERVER})?")
 
 # These describe the sender's own shell or job, or are secrets, which a spooled script would show.
@@ -33,6 +35,7 @@ _NOT_EXPORTED = re.compile(
 class Per(Enum):
     JOB = auto()
     HOST = auto()
+    TASK = auto()
     SLOT = auto()
 
 
@@ -58,11 +61,29 @@ class Draft:
         self.hosts = 1
         self.slots_per_host = 1
         self.tasks_per_host: int | None = None
+        # If the batch system may spread those slots of one host over several: those of one task.
+        self.chunk: int | None = None
+        self.host_resources: list[str] = []
+        self.host_filters: list[str] = []
         self.mail_on: list[MailEvent] | None = None
         # What only means something once all the options are known.
         self.noted: dict[str, str] = {}
         self.amounts: dict[Request, int] = {}
         self.warnings: list[str] = []
+
+    @property
+    def slots(self) -> int:
+        return self.hosts * self.slots_per_host
+
+    @property
+    def tasks(self) -> int:
+        return self.hosts * (self.tasks_per_host or self.slots_per_host)
+
+    @property
+    def spans(self) -> bool:
+        """GPUs that are counted for the whole job hold it on one host, unless they share out."""
+        is_free = self.chunk is not None and self.slots > self.chunk
+        return is_free and self.amount("gpus", Per.JOB) % self.tasks == 0
 
     @property
     def sender_host(self) -> str:
@@ -89,6 +110,26 @@ class Draft:
         """An amount that the JobSpec holds for each slot or host. Zero lifts a limit."""
         self.set(field, amount or None)
         self.amounts[Request(field, per, name)] = amount
+
+    def amount(self, field: str, per: Per) -> int:
+        return self.amounts.get(Request(field, per, ""), 0)
+
+    def forget(self, field: str) -> None:
+        self.amounts = {each: size for each, size in self.amounts.items() if each.field != field}
+
+    def set_queues(self, names: Sequence[str]) -> None:
+        """Any one of them will do."""
+        first, *others = dict.fromkeys(name.strip() for name in names or [""])
+        self.set("queue", first)
+        self.set("other_queues", others)
+
+    def exclude(self, hosts: Iterable[str]) -> None:
+        self.set("excluded_hosts", (*self.fields.get("excluded_hosts", ()), *hosts))
+
+    def set_mail_address(self, text: str) -> None:
+        self.fields.pop("mail_to", None)
+        if addresses := text.replace(",", " ").split():
+            self.set("mail_to", ",".join(addresses))
 
     def warn(self, text: str) -> None:
         self.warnings.append(text)
@@ -145,26 +186,35 @@ class Draft:
                 self.mail_on.append(event)
 
     def spec_fields(self) -> dict[str, Any]:
-        slots = self.hosts * self.slots_per_host
-        fields = self.fields | {"count": slots, "environment": self._whole_environment()}
+        fields = {name: value for name, value in self.fields.items() if name not in _AMOUNTS}
+        fields |= {"count": self.slots, "environment": self._whole_environment()}
         fields["host_count"] = self.hosts if self.hosts > 1 else None
-        fields |= self._shares(slots)
+        fields["chunk"] = self.chunk if self.spans else None
+        fields |= self._shares()
         address = fields.pop("mail_to", self.sender.account)
         if self.mail_on:
             fields |= {"mail_to": address, "mail_on": tuple(dict.fromkeys(self.mail_on))}
-        return fields
+        return with_implied_memory(fields)
 
-    def _shares(self, slots: int) -> dict[str, int | None]:
+    def _shares(self) -> dict[str, int | None]:
         """Where options overlap, as `mem` and `pmem` do, all of them hold."""
         asked: dict[str, list[int]] = {}
         for (field, per, _), amount in self.amounts.items():
-            total = amount * {Per.JOB: 1, Per.HOST: self.hosts, Per.SLOT: slots}[per]
-            shares = self.hosts if field in ("gpus", "disk_bytes") else slots
-            asked.setdefault(field, []).append(-(-total // shares))
+            times = {Per.JOB: 1, Per.HOST: self.hosts, Per.TASK: self.tasks, Per.SLOT: self.slots}
+            name, shares = self._holder(field, per)
+            asked.setdefault(name, []).append(-(-amount * times[per] // shares))
         return {
             field: (min if field in _LIMITS else max)(filter(None, each), default=None)
             for field, each in asked.items()
         }
+
+    def _holder(self, field: str, per: Per) -> tuple[str, int]:
+        """The JobSpec's field for such an amount, and among how many that shares the total."""
+        if self.spans and (field, per) == ("min_memory_bytes", Per.HOST):
+            return "host_memory_bytes", 1
+        if self.spans and field == "gpus" and per is not Per.HOST:
+            return "gpus_per_chunk", self.tasks
+        return field, self.hosts if field in _FOR_EACH_HOST else self.slots
 
     def _whole_environment(self) -> dict[str, str]:
         own = self.sender.environment if self.exports_all else None

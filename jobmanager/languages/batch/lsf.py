@@ -5,6 +5,12 @@ import re
 from gridmodel.jobspec import ARRAY_ID, TASK_INDEX, MailEvent
 from jobmanager.languages.batch import streams, values
 from jobmanager.languages.batch.draft import Draft, Per
+from jobmanager.languages.batch.lsf_resources import (
+    read_gpus,
+    read_hosts,
+    read_requirement,
+    read_size,
+)
 from jobmanager.languages.batch.options import (
     Dialect,
     Option,
@@ -22,17 +28,20 @@ _DEPENDENCIES = {
     "ended": "after_end",
     "started": "after_start",
 }
-_SECTION = re.compile(r"\s*+([a-z]+)\[([^\]]*)\]")
 
 
 def _seconds(text: str) -> int:
     return values.seconds(text, {1: (60,), 2: (3600, 60)}, "[HH:]MM")
 
 
-def _memory(draft: Draft, field_name: str, text: str, per: Per, name: str = "") -> None:
-    draft.ask(field_name, values.size(text, values.MEGABYTE), per, name)
-    if text[-1].isdecimal():
-        draft.warn("is read as megabytes: add a unit, since sites differ")
+def _begin(text: str) -> int:
+    if not re.fullmatch(r"([0-9]{4}:)?([0-9]{1,2}:){1,3}[0-9]{1,2}", text):
+        raise ValueError("a time is written [[[YYYY:]MM:]DD:]hh:mm")
+    return values.moment("".join(each.zfill(2) for each in text.split(":")))
+
+
+def _size(name: str, per: Per) -> Option:
+    return Option(lambda draft, text: read_size(draft, name, text, per))
 
 
 def _name(draft: Draft, text: str) -> None:
@@ -43,35 +52,14 @@ def _name(draft: Draft, text: str) -> None:
 
 def _slots(draft: Draft, text: str) -> None:
     least, comma, _ = text.partition(",")
-    draft.slots_per_host = values.number(least)
+    draft.noted["tasks"] = str(values.number(least))
     if comma:
         draft.warn(f"the job gets {least} slots, the least of this range")
 
 
-def _requirement(draft: Draft, text: str) -> None:
-    if not re.fullmatch(f"(?:{_SECTION.pattern})+", text.strip()):
-        raise ValueError("it takes span[...] and rusage[...]")
-    for section, terms in _SECTION.findall(text):
-        for term in re.split("[:,]", terms.replace(" ", "")):
-            name, _, value = term.partition("=")
-            if (section, name) == ("span", "ptile"):
-                draft.noted["ptile"] = str(values.number(value))
-            elif (section, name) == ("rusage", "mem"):
-                _memory(draft, "min_memory_bytes", value, Per.SLOT, section)
-            elif section == "rusage":
-                draft.add_resource(name, value)
-            elif section in ("affinity", "order", "same"):
-                draft.warn(f"{section}[{term}] is ignored: the site places the job")
-            elif (section, term) != ("span", "hosts=1"):
-                raise ValueError(f"{section}[{term}] has no meaning on other batch systems")
-
-
-def _gpus(draft: Draft, text: str) -> None:
-    for term in text.split(":"):
-        if term.startswith("num=") or term == "-":
-            draft.ask("gpus", values.number(term[4:] or "1"), Per.HOST)
-        else:
-            draft.warn(f"{term} is ignored: the site sets up its GPUs")
+def _whole_hosts(draft: Draft, text: str) -> None:
+    draft.noted["nodes"] = str(values.number(text))
+    draft.set("exclusive", True)
 
 
 def _depend(draft: Draft, text: str) -> None:
@@ -102,13 +90,22 @@ def _file(stream: str, mode: str) -> Option:
     return Option(lambda draft, path: draft.noted.update({stream: path, f"{stream} mode": mode}))
 
 
+def _settle_hosts(draft: Draft) -> None:
+    tasks, ptile, hosts, cpus = (
+        int(draft.noted.get(key, 0)) for key in ("tasks", "ptile", "nodes", "cpus")
+    )
+    tasks, cpus = tasks or hosts or 1, cpus or 1
+    draft.hosts = hosts or (-(-tasks // ptile) if ptile else 1)
+    draft.tasks_per_host = min(tasks, ptile) or -(-tasks // draft.hosts)
+    draft.slots_per_host = draft.tasks_per_host * cpus
+    if draft.tasks != tasks:
+        draft.warn(f"the job gets {draft.slots_per_host} slots on each of {draft.hosts} hosts")
+    if not (ptile or hosts or "hosts" in draft.noted):
+        draft.chunk = cpus
+
+
 def _finish(draft: Draft) -> None:
-    if "ptile" in draft.noted:
-        total = draft.slots_per_host
-        draft.slots_per_host = min(total, int(draft.noted["ptile"]))
-        draft.hosts = -(-total // draft.slots_per_host)
-        if total % draft.slots_per_host:
-            draft.warn(f"the job gets {draft.slots_per_host} slots on each of {draft.hosts} hosts")
+    _settle_hosts(draft)
     for stream, ending in (("stdout", "out"), ("stderr", "err")):
         if draft.noted.get(stream, "").endswith("/"):
             draft.noted[stream] += f"%J.{ending}"
@@ -123,41 +120,48 @@ def _finish(draft: Draft) -> None:
 
 
 _OPTIONS = {
+    "-a -alloc_flags": harmless("the site prepares the job's hosts"),
+    "-b": field("start_time", _begin),
     "-B": _mail_on(MailEvent.START),
     "-c": Option(lambda draft, text: draft.ask("cpu_seconds", _seconds(text), Per.JOB)),
+    "-C -D -F -p -S -T": harmless("the job gets the worker's resource limits"),
     "-cwd": field("directory"),
     "-e": _file("stderr", "append"),
     "-env": Option(_environment),
     "-eo": _file("stderr", "replace"),
     "-g -G -Jd -sla": harmless("a job has no group or description"),
-    "-gpu": Option(_gpus),
+    "-gpu": Option(read_gpus),
     "-H": switch("start_held", True),
     "-i": noted("stdin"),
     "-I -Ip -Is": refused("gridce runs no interactive jobs", 0),
     "-J": Option(_name),
     "-k": harmless("no checkpoints are taken"),
+    "-K": harmless("use `gridce run` or `gridce wait`", 0),
     "-L": Option(lambda draft, _: draft.noted.update(exports="")),
-    "-m": field("candidate_hosts", str.split),
-    "-M": Option(lambda draft, text: _memory(draft, "min_memory_bytes", text, Per.SLOT)),
+    "-m": Option(read_hosts),
+    "-M": _size("min_memory_bytes", Per.TASK),
     "-n": Option(_slots),
     "-N": _mail_on(MailEvent.END),
     "-Ne": _mail_on(MailEvent.ABORT),
+    "-nnodes": Option(_whole_hosts),
     "-o": _file("stdout", "append"),
     "-oo": _file("stdout", "replace"),
     "-P": Option(Draft.set_project),
-    "-q": field("queue"),
+    "-q": Option(lambda draft, names: draft.set_queues(names.split())),
     "-r": switch("rerunnable", True),
-    "-R": Option(_requirement),
+    "-R": Option(read_requirement),
     "-rn": switch("rerunnable", False),
     "-sp -We": harmless("the site decides the order of jobs"),
-    "-u": field("mail_to"),
+    "-u": Option(Draft.set_mail_address),
     "-U": field("reservation"),
-    "-v": Option(lambda draft, text: _memory(draft, "max_memory_bytes", text, Per.JOB)),
+    "-v": _size("address_space_bytes", Per.JOB),
     "-w": Option(_depend),
     "-W": field("wall_seconds", _seconds),
+    "-wa -wt": harmless("no signal comes before the time limit"),
     "-x": switch("exclusive", True),
     # Named here, since they would else read as a shorter option with its value.
-    "-app -ext -is -mig -nnodes -rnc -wa -wt": refused("it has no meaning on other batch systems"),
+    "-app -ar -clusters -core_isolation -csm -data -Ep -eptl -ext -is -jsdl -Lp -mig -network "
+    "-notify -outdir -pack -rnc -Zs": refused("it has no meaning on other batch systems"),
 }
 
 LSF = Dialect("lsf", "#BSUB", table(_OPTIONS), _finish)

@@ -24,6 +24,8 @@ class Dialect(NamedTuple):
     reads_on: bool = False
     # Whether -lx is -l x.
     joins_values: bool = True
+    # Whether the start of a long option will do, if no other starts so.
+    abbreviates: bool = False
 
 
 class Given(NamedTuple):
@@ -95,8 +97,8 @@ def _spelled_out(dialect: Dialect, word: str, place: Place) -> Iterator[tuple[st
     name, equals, value = word.partition("=")
     if word in dialect.options:
         yield word, []
-    elif word.startswith("--") and equals and name in dialect.options:
-        yield name, [value]
+    elif word.startswith("--") and (full := _in_full(dialect, name)):
+        yield full, [value] if equals else []
     elif dialect.joins_values and word[:2] in dialect.options:
         for at, letter in enumerate(word[1:], 2):
             if (option := dialect.options.get(f"-{letter}")) is None:
@@ -106,6 +108,13 @@ def _spelled_out(dialect: Dialect, word: str, place: Place) -> Iterator[tuple[st
                 return
     else:
         raise _unknown(dialect, name, place)
+
+
+def _in_full(dialect: Dialect, name: str) -> str | None:
+    if name in dialect.options:
+        return name
+    longer = [each for each in dialect.options if dialect.abbreviates and each.startswith(name)]
+    return longer[0] if len(longer) == 1 else None
 
 
 def _unknown(dialect: Dialect, name: str, place: Place) -> BadInput:

@@ -180,7 +180,7 @@ _OPTIONS = {
     "-k": Option(_keep),
     "-l": Option(read_resources),
     "-m": Option(lambda draft, letters: draft.choose_mail(letters.replace(",", ""), MAIL_LETTERS)),
-    "-M": field("mail_to"),
+    "-M": Option(Draft.set_mail_address),
     "-n": switch("exclusive", True),
     "-N": field("name"),
     "-o": noted("stdout"),

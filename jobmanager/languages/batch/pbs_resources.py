@@ -1,5 +1,6 @@
 """The list after `qsub -l`, in the spellings of both Torque and PBS Pro."""
 
+import re
 from collections.abc import Callable
 
 from jobmanager.languages.batch import values
@@ -11,10 +12,11 @@ _CLOCK = {1: (1,), 2: (60, 1), 3: (3600, 60, 1), 4: (86400, 3600, 60, 1)}
 _SIZES = {
     "mem": ("min_memory_bytes", Per.JOB),
     "pmem": ("min_memory_bytes", Per.SLOT),
-    "vmem": ("max_memory_bytes", Per.JOB),
-    "pvmem": ("max_memory_bytes", Per.SLOT),
+    "vmem": ("address_space_bytes", Per.JOB),
+    "pvmem": ("address_space_bytes", Per.SLOT),
     "file": ("disk_bytes", Per.HOST),
 }
+_GPU_MODES = ("default", "shared", "exclusive_process", "exclusive_thread", "reseterr")
 _OTHER_NAMES = ("gpus", "ngpus", "host", "vnode", "mpiprocs", "ompthreads")
 
 
@@ -29,15 +31,34 @@ def read_resources(draft: Draft, listing: str) -> None:
 
 
 def settle_hosts(draft: Draft) -> None:
-    if "procs" in draft.noted:
-        needed = -(-int(draft.noted["procs"]) // draft.hosts)
-        draft.slots_per_host = max(draft.slots_per_host, needed)
-    if "pack" in draft.noted or len(set(draft.fields.get("candidate_hosts", ()))) == 1:
-        for request in draft.amounts:
-            draft.amounts[request] *= draft.hosts if request.per is Per.HOST else 1
-        draft.slots_per_host *= draft.hosts
-        draft.tasks_per_host = draft.tasks_per_host and draft.tasks_per_host * draft.hosts
-        draft.hosts = 1
+    named = set(draft.fields.get("candidate_hosts", ()))
+    for key in draft.noted.keys() & {"procs", "ncpus"}:
+        draft.slots_per_host = max(draft.slots_per_host, -(-int(draft.noted[key]) // draft.hosts))
+    if draft.noted.keys() & {"procs", "ncpus", "counted by"} == {"procs"}:
+        draft.chunk = 1
+    elif draft.noted.get("place") == "pack" or len(named) == 1:
+        _onto_one_host(draft)
+    elif _is_free(draft) and not named:
+        draft.chunk = draft.slots_per_host
+        _onto_one_host(draft)
+
+
+def _is_free(draft: Draft) -> bool:
+    """A chunk of several ranks gets a host of its own, which is one of the free placements."""
+    is_unplaced = draft.noted.get("counted by") == "select" and "place" not in draft.noted
+    return is_unplaced and draft.tasks_per_host == 1 and not draft.fields.get("exclusive")
+
+
+def _onto_one_host(draft: Draft) -> None:
+    """What was asked of each host is now asked for each of the chunks, which may share one."""
+    asked, draft.amounts = draft.amounts, {}
+    for request, amount in asked.items():
+        if request.per is Per.HOST:
+            request, amount = request._replace(per=Per.JOB, name="chunks"), amount * draft.hosts
+        draft.amounts[request] = amount
+    draft.slots_per_host *= draft.hosts
+    draft.tasks_per_host = draft.tasks_per_host and draft.tasks_per_host * draft.hosts
+    draft.hosts = 1
 
 
 def _spelled(name: str) -> str:
@@ -57,8 +78,11 @@ def _amount(draft: Draft, name: str, value: str, per: Per | None) -> None:
         draft.ask("gpus", values.number(value, 0), per or Per.JOB)
     elif name in ("host", "vnode"):
         draft.set("candidate_hosts", value.split("+"))
+    elif name in _GPU_MODES:
+        draft.warn(f"{name} is ignored: the site sets up its GPUs")
     else:
         draft.add_resource(name, value)
+        draft.host_resources += [name] if per else []
 
 
 def _chunks(draft: Draft, text: str) -> dict[str, str]:
@@ -89,6 +113,7 @@ def _chunks(draft: Draft, text: str) -> dict[str, str]:
 
 def _nodes(draft: Draft, text: str) -> None:
     asked = _chunks(draft, text)
+    draft.noted["counted by"] = "nodes"
     draft.slots_per_host, draft.tasks_per_host = values.number(asked.pop("ppn", "1")), None
     for name, value in asked.items():
         _amount(draft, name, value, Per.HOST)
@@ -96,6 +121,7 @@ def _nodes(draft: Draft, text: str) -> None:
 
 def _select(draft: Draft, text: str) -> None:
     asked = _chunks(draft, text)
+    draft.noted["counted by"] = "select"
     draft.tasks_per_host = values.number(asked.pop("mpiprocs", "1"))
     cpus = values.number(asked.pop("ncpus", "1"))
     draft.slots_per_host = max(cpus, draft.tasks_per_host)
@@ -107,32 +133,34 @@ def _select(draft: Draft, text: str) -> None:
 
 def _place(draft: Draft, text: str) -> None:
     for word in text.split(":"):
-        if word == "pack":
-            draft.noted["pack"] = ""
+        if word in ("pack", "scatter", "vscatter"):
+            draft.noted["place"] = word
         elif word in ("excl", "exclhost"):
             draft.set("exclusive", True)
         elif word.startswith("group="):
             draft.warn(f"{word} is ignored: the hosts may be of any group")
-        elif word in ("free", "scatter", "vscatter"):
-            draft.noted.pop("pack", None)
+        elif word == "free":
+            draft.noted.pop("place", None)
         elif word != "shared":
             raise ValueError(f"{word!r} is no way to place a job")
 
 
-def _procs(draft: Draft, text: str) -> None:
-    draft.noted["procs"] = str(values.number(text))
+def _total(key: str) -> Callable[[Draft, str], None]:
+    return lambda draft, text: draft.noted.update({key: str(values.number(text))})
 
 
 def _ppn(draft: Draft, text: str) -> None:
-    draft.slots_per_host = values.number(text)
+    draft.slots_per_host, draft.noted["counted by"] = values.number(text), "nodes"
 
 
 _JOB_WIDE: dict[str, Callable[[Draft, str], None]] = {
     "nodes": _nodes,
     "select": _select,
     "place": _place,
-    "procs": _procs,
-    "ncpus": _procs,
+    "procs": _total("procs"),
+    "ncpus": _total("ncpus"),
+    "excludenodes": lambda draft, text: draft.exclude(re.split("[:+]", text)),
+    "hostlist": lambda draft, text: draft.set("candidate_hosts", text.split("+")),
     "ppn": _ppn,
     "walltime": lambda draft, text: draft.set("wall_seconds", _seconds(text) or None),
     "cput": lambda draft, text: draft.ask("cpu_seconds", _seconds(text), Per.JOB),

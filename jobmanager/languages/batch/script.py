@@ -64,6 +64,8 @@ def _spec(text: str, draft: Draft, dialect: Dialect) -> JobSpec:
         tasks_per_host=draft.tasks_per_host or draft.slots_per_host,
         starts_at_home=draft.starts_at_home,
         umask=draft.umask,
+        host_resources=tuple(dict.fromkeys(draft.host_resources)),
+        host_filter=" && ".join(draft.host_filters) or None,
     )
     return JobSpec(
         executable=program,

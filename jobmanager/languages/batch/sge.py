@@ -1,6 +1,7 @@
 """Grid Engine's `#$` lines."""
 
 import re
+from collections.abc import Callable
 
 from gridmodel.jobspec import ARRAY_ID, TASK_INDEX
 from jobmanager.languages.batch import streams, values
@@ -17,14 +18,29 @@ from jobmanager.languages.batch.options import (
 )
 from jobmanager.languages.batch.pbs import MAIL_LETTERS, choose_shell, priority
 
+# With the scope that each has unless the site makes it a consumable.
 _SIZES = {
-    "h_vmem": "max_memory_bytes",
-    "mem_free": "min_memory_bytes",
-    "m_mem_free": "min_memory_bytes",
-    "h_data": "min_memory_bytes",
-    "h_rss": "min_memory_bytes",
-    "mem": "min_memory_bytes",
+    "h_vmem": ("address_space_bytes", Per.SLOT),
+    "h_rss": ("max_memory_bytes", Per.SLOT),
+    "h_data": ("min_memory_bytes", Per.SLOT),
+    "m_mem_free": ("min_memory_bytes", Per.SLOT),
+    "mem": ("min_memory_bytes", Per.SLOT),
+    "mem_free": ("min_memory_bytes", Per.HOST),
+    "mem_total": ("min_memory_bytes", Per.HOST),
+    "virtual_free": ("min_memory_bytes", Per.HOST),
 }
+_SHORT_NAMES = {
+    "mf": "mem_free",
+    "mt": "mem_total",
+    "vf": "virtual_free",
+    "mfree": "m_mem_free",
+    "h": "hostname",
+    "q": "qname",
+    "excl": "exclusive",
+    "gpus": "gpu",
+}
+# A site names its parallel environments as it likes, but those that span hosts mostly so.
+_SPANNING = re.compile(r"mpi|mvapich|orte|pvm|fill|round|distrib", re.IGNORECASE)
 _DECIMAL_PREFIXES = {"k": 10**3, "m": 10**6, "g": 10**9}
 
 
@@ -43,39 +59,46 @@ def _size(text: str) -> int:
 def _resources(draft: Draft, listing: str) -> None:
     for item in values.comma_list(listing):
         name, equals, value = item.partition("=")
+        known = _SHORT_NAMES.get(name, name)
         if "soft" in draft.noted:
             draft.warn(f"{name} is ignored: it is only a wish")
-        elif name == "h_rt":
-            draft.set("wall_seconds", _seconds(value) or None)
-        elif name == "h_cpu":
-            draft.ask("cpu_seconds", _seconds(value), Per.SLOT)
-        elif name in ("s_rt", "s_cpu", "s_vmem"):
+        elif known in ("s_rt", "s_cpu", "s_vmem", "s_rss"):
             draft.warn(f"{name} is ignored: no signal comes before the hard limit")
-        elif name in _SIZES:
-            draft.ask(_SIZES[name], _size(value), Per.SLOT, name)
-        elif name in ("gpu", "gpus"):
-            draft.ask("gpus", values.number(value, 0), Per.HOST)
-        elif name in ("excl", "exclusive"):
-            draft.set("exclusive", values.yes_or_no(value or "y"))
-        elif name in ("h", "hostname"):
-            draft.set("candidate_hosts", value.split("|"))
+        elif known in _SIZES:
+            field_name, per = _SIZES[known]
+            draft.ask(field_name, _size(value), per, known)
+        elif known in _READERS:
+            _READERS[known](draft, value)
         else:
             draft.add_resource(name, value if equals else "true")
 
 
+def _hosts(draft: Draft, text: str) -> None:
+    """`a|b`, `!(a|b)` or `!a&!b`."""
+    if re.fullmatch(r"!\([^()!&]*\)|![^()!&|]+(&![^()!&|]+)*", text):
+        draft.set("excluded_hosts", re.findall(r"[^()!&|]+", text))
+    else:
+        draft.set("candidate_hosts", text.removeprefix("(").removesuffix(")").split("|"))
+
+
 def _parallel(draft: Draft, text: str) -> None:
-    if not (match := re.fullmatch(r"\S+ ([0-9]+)(-[0-9]*)?", text)):
+    if not (match := re.fullmatch(r"(\S+) ([0-9]+)(-[0-9]*)?", text)):
         raise ValueError("it takes a name and a number of slots")
-    draft.slots_per_host = values.number(match[1])
-    if match[2]:
-        draft.warn(f"the job gets {match[1]} slots, the least of this range")
+    draft.slots_per_host = values.number(match[2])
+    draft.chunk = 1 if _SPANNING.search(match[1]) else None
+    if match[3]:
+        draft.warn(f"the job gets {match[2]} slots, the least of this range")
 
 
-def _queue(draft: Draft, name: str) -> None:
+def _queues(draft: Draft, listing: str) -> None:
     if "soft" in draft.noted:
         draft.warn("is ignored: it is only a wish")
+        return
+    names = re.split("[,|]", listing)
+    if all(re.fullmatch(r"\*@[^@]+", each) for each in names):
+        draft.set("candidate_hosts", [each[2:] for each in names])
     else:
-        draft.set("queue", name)
+        draft.set_queues(names)
 
 
 def _now(_draft: Draft, text: str) -> None:
@@ -85,6 +108,9 @@ def _now(_draft: Draft, text: str) -> None:
 
 def _finish(draft: Draft) -> None:
     name, array = streams.file_name(draft), draft.fields.get("array")
+    for each in draft.amounts:
+        if each.name in _SIZES and each.per is Per.HOST and draft.slots > 1:
+            draft.warn(f"{each.name} is read as for each host; h_rss is for each slot")
     if array and "limit" in draft.noted:
         draft.set("array", array.model_dump() | {"limit": values.number(draft.noted["limit"])})
     for stream in ("stdin", "stdout", "stderr"):
@@ -99,12 +125,21 @@ def _finish(draft: Draft) -> None:
         draft.set("directory", draft.account_variables["HOME"])
 
 
+_READERS: dict[str, Callable[[Draft, str], None]] = {
+    "h_rt": lambda draft, text: draft.set("wall_seconds", _seconds(text) or None),
+    "h_cpu": lambda draft, text: draft.ask("cpu_seconds", _seconds(text), Per.SLOT),
+    "gpu": lambda draft, text: draft.ask("gpus", values.number(text or "1", 0), Per.HOST),
+    "exclusive": lambda draft, text: draft.set("exclusive", values.yes_or_no(text or "y")),
+    "hostname": _hosts,
+    "qname": _queues,
+}
+
 _OPTIONS = {
     "-a": field("start_time", values.moment),
     "-A -P": Option(Draft.set_project),
     "-ac -sc -dc": harmless("a job has no context"),
     "-ar": field("reservation"),
-    "-b": implied(1),
+    "-b -shell": implied(1),
     "-binding": harmless("the job is not bound to cores"),
     "-c -ckpt": harmless("no checkpoints are taken"),
     "-cwd": noted("cwd", 0),
@@ -117,17 +152,18 @@ _OPTIONS = {
     "-js -R": harmless("the site decides the order of jobs"),
     "-l": Option(_resources),
     "-m": Option(lambda draft, letters: draft.choose_mail(letters.replace(",", ""), MAIL_LETTERS)),
-    "-M": field("mail_to"),
+    "-M": Option(Draft.set_mail_address),
     "-N": field("name"),
     "-notify": harmless("no signal comes before a kill", 0),
     "-now": Option(_now),
     "-o": noted("stdout"),
     "-p": field("priority", priority),
     "-pe": Option(_parallel, 2),
-    "-q": Option(_queue),
+    "-q": Option(_queues),
     "-r": field("rerunnable", values.yes_or_no),
     "-S": Option(choose_shell),
     "-soft": noted("soft", 0),
+    "-sync": harmless("use `gridce run` or `gridce wait`"),
     "-t": field("array", values.array),
     "-tc": noted("limit"),
     "-terse": implied(),

@@ -5,8 +5,8 @@ import time
 from datetime import datetime
 
 from gridmodel.jobspec import ARRAY_ID, JOB_ID, TASK_INDEX, MailEvent
-from jobmanager.languages.batch import streams, values
-from jobmanager.languages.batch.draft import Draft, Per
+from jobmanager.languages.batch import slurm_resources, streams, values
+from jobmanager.languages.batch.draft import Draft
 from jobmanager.languages.batch.options import (
     Dialect,
     Option,
@@ -14,6 +14,7 @@ from jobmanager.languages.batch.options import (
     harmless,
     implied,
     noted,
+    refused,
     switch,
     table,
 )
@@ -41,48 +42,6 @@ def _begin(text: str) -> int:
     return int(datetime.fromisoformat(text).timestamp())
 
 
-def _count(key: str) -> Option:
-    def note(draft: Draft, text: str) -> None:
-        least, dash, most = text.partition("-")
-        draft.noted[key] = str(values.number(least))
-        if dash and most != least:
-            draft.warn(f"the job gets {least}, the least of this range")
-
-    return Option(note)
-
-
-def _size(name: str, per: Per) -> Option:
-    def ask(draft: Draft, text: str) -> None:
-        amount = values.size(text, values.MEGABYTE)
-        draft.ask(name, amount, per)
-        if not amount:
-            draft.warn("is ignored: the job gets the usual share of a host")
-
-    return Option(ask)
-
-
-def _gpus(draft: Draft, text: str, per: Per = Per.HOST) -> None:
-    kind, _, count = text.rpartition(":") if text[-1:].isdecimal() else (text, "", "1")
-    if not count.isdecimal():
-        kind, count = text, "1"
-    draft.ask("gpus", values.number(count, 0), per)
-    if kind:
-        draft.add_resource("gpu_type", kind)
-
-
-def _generic_resources(draft: Draft, listing: str) -> None:
-    for item in listing.split(","):
-        name, _, amount = item.partition(":")
-        if name == "gpu":
-            _gpus(draft, amount or "1")
-        else:
-            draft.add_resource(name, amount or "1")
-
-
-def _site_resource(name: str) -> Option:
-    return Option(lambda draft, value: draft.add_resource(name, value))
-
-
 def _export(draft: Draft, text: str) -> None:
     first, _, rest = text.partition(",")
     draft.noted["exports"] = ""
@@ -102,7 +61,7 @@ def _open_mode(draft: Draft, text: str) -> None:
 
 
 def _finish(draft: Draft) -> None:
-    _settle_hosts(draft)
+    slurm_resources.settle(draft)
     is_array = "array" in draft.fields
     meanings = {
         "%%": "%",
@@ -125,60 +84,45 @@ def _finish(draft: Draft) -> None:
         draft.export_all()
 
 
-def _settle_hosts(draft: Draft) -> None:
-    hosts, tasks, per_host, cpus = (
-        int(draft.noted.get(key, 0)) for key in ("nodes", "tasks", "tasks per node", "cpus")
-    )
-    named = len(draft.fields.get("candidate_hosts", ()))
-    draft.hosts = hosts or max(named, -(-tasks // per_host) if tasks and per_host else 1)
-    draft.tasks_per_host = -(-tasks // draft.hosts) or per_host or 1
-    draft.slots_per_host = draft.tasks_per_host * (cpus or 1)
-    if tasks and tasks % draft.hosts:
-        draft.warn(f"the job gets {draft.tasks_per_host} tasks on each of its {draft.hosts} hosts")
-
-
 _OPTIONS = {
     "-a --array": field("array", values.array),
     "-A --account": Option(Draft.set_project),
     "-b --begin": field("start_time", _begin),
-    "-c --cpus-per-task": _count("cpus"),
-    "-C --constraint": _site_resource("constraint"),
     "-d --dependency": Option(depend),
     "-D --chdir --workdir": field("directory"),
     "-e --error": noted("stderr"),
-    "-G --gpus": Option(lambda draft, text: _gpus(draft, text, Per.JOB)),
     "-H --hold": switch("start_held", True),
     "-i --input": noted("stdin"),
     "-J --job-name": field("name"),
-    "-L --licenses": _site_resource("licenses"),
-    "-m --distribution --hint": harmless("the site places the tasks"),
-    "-n --ntasks": _count("tasks"),
-    "-N --nodes": _count("nodes"),
+    "-k --no-kill": harmless("the job ends if one of its hosts fails", 0),
+    "-M --clusters --cluster --cluster-constraint": harmless("the job goes to this CE"),
     "-o --output": noted("stdout"),
-    "-p --partition": field("queue"),
-    "-q --qos": _site_resource("qos"),
+    "-p --partition": Option(lambda draft, names: draft.set_queues(names.split(","))),
+    "-Q --quiet -v --verbose --get-user-env --parsable --kill-on-invalid-dep": implied(),
     "-t --time": field("wall_seconds", _seconds),
-    "-w --nodelist": field("candidate_hosts", lambda text: text.split(",")),
+    "-W --wait": harmless("use `gridce run` or `gridce wait`", 0),
+    "--acctg-freq --profile": harmless("the site decides what is measured"),
     "--comment --wckey": harmless("a job has no comment"),
-    "--exclusive": Option(lambda draft, _: draft.set("exclusive", True), 0),
     "--export": Option(_export),
-    "--get-user-env --parsable --kill-on-invalid-dep": implied(),
-    "--gpus-per-node": Option(_gpus),
-    "--gres": Option(_generic_resources),
+    "--ignore-pbs": implied(),
     "--mail-type": Option(_mail),
-    "--mail-user": field("mail_to"),
-    "--mem": _size("min_memory_bytes", Per.HOST),
-    "--mem-per-cpu": _size("min_memory_bytes", Per.SLOT),
+    "--mail-user": Option(Draft.set_mail_address),
     "--nice": harmless("the site decides the order of jobs", 0),
     "--no-requeue": switch("rerunnable", False),
-    "--ntasks-per-core --threads-per-core": harmless("the site places the tasks"),
-    "--ntasks-per-node --tasks-per-node": _count("tasks per node"),
     "--open-mode": Option(_open_mode),
+    "--priority --deadline": harmless("the site decides the order of jobs"),
+    "--propagate": harmless("the job gets the worker's resource limits", 0),
     "--requeue": switch("rerunnable", True),
     "--reservation": field("reservation"),
     "--signal": harmless("no signal comes before the time limit"),
     "--time-min": harmless("the job waits until it can have all its time"),
-    "--tmp": _size("disk_bytes", Per.HOST),
+    "--wait-all-nodes": implied(1),
+    # Named here, so that none is taken for another that starts alike.
+    "--bb --bbf --container --export-file --gid --gpus-per-socket --nodefile "
+    "--tres-per-task --uid --wrap": refused("it has no meaning on other batch systems"),
+    "--test-only": refused("use `gridce translate`", 0),
 }
 
-SLURM = Dialect("slurm", "#SBATCH", table(_OPTIONS), _finish)
+SLURM = Dialect(
+    "slurm", "#SBATCH", table(_OPTIONS | slurm_resources.OPTIONS), _finish, abbreviates=True
+)

@@ -2,13 +2,15 @@
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from datetime import datetime, timedelta
 from decimal import Decimal
+from itertools import islice, product
 
 from gridmodel.jobspec import MAX_TASKS, Array
 
 MEGABYTE = 2**20
+MAX_HOSTS = 10_000
 
 _SIZE = re.compile(r"([0-9]{1,18}(?:\.[0-9]{1,9})?) ?(?:([kmgtp])i?)?([bw]?)", re.IGNORECASE)
 _RANGE = re.compile(r"([0-9]{1,10})(?:-([0-9]{1,10})(?::([0-9]{1,7}))?)?")
@@ -69,6 +71,35 @@ def array(text: str) -> Array:
         listed=() if is_even else tuple(listed),
         limit=number(limit) if percent else None,
     )
+
+
+def host_list(text: str) -> list[str]:
+    """Names such as `login,n[01-03,07]`, each in full."""
+    patterns = re.findall(r"(?:[^,\s\[\]]|\[[^\[\]]*\])+|[\[\]]", text)
+    hosts = list(islice((each for some in patterns for each in _hosts_in(some)), MAX_HOSTS + 1))
+    if len(hosts) > MAX_HOSTS:
+        raise ValueError(f"a list has at most {MAX_HOSTS:,} hosts")
+    return list(dict.fromkeys(hosts))
+
+
+def _hosts_in(pattern: str) -> Iterator[str]:
+    pieces = re.split(r"\[([^\[\]]*)\]", pattern)
+    if len(pieces) > 9:
+        raise ValueError("a host's name has at most four ranges")
+    choices = [
+        list(islice(_numbers_in(piece), MAX_HOSTS + 1)) if at % 2 else [piece]
+        for at, piece in enumerate(pieces)
+    ]
+    return map("".join, product(*choices))
+
+
+def _numbers_in(ranges: str) -> Iterator[str]:
+    for each in ranges.split(","):
+        match = re.fullmatch(r"([0-9]{1,10})(?:-([0-9]{1,10}))?", each.strip())
+        if not match or int(match[2] or match[1]) < int(match[1]):
+            raise ValueError("hosts are written like n1,n2 or n[01-04,07]")
+        numbers = range(int(match[1]), int(match[2] or match[1]) + 1)
+        yield from (str(number).zfill(len(match[1])) for number in numbers)
 
 
 def comma_list(text: str) -> list[str]:

@@ -14,7 +14,7 @@ _LIMITS = {
     "WallTimeLimit": "wall_seconds",
     "MemoryLimit": "max_memory_bytes",
     "CPUTimeLimit": "cpu_seconds",
-    "VirtualMemoryLimit": "max_memory_bytes",
+    "VirtualMemoryLimit": "address_space_bytes",
 }
 _OTHER_LIMITS = (
     *("FileSizeLimit", "CoreDumpLimit", "DataSegmentLimit", "LockedMemoryLimit"),

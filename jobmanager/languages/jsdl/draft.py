@@ -7,6 +7,7 @@ from pydantic import ValidationError
 
 from gridhost.accounts import Account
 from gridmodel.jobspec import SCRATCH_DIRECTORY, JobSpec, JobType
+from jobmanager.languages.description import with_implied_memory
 from jobmanager.languages.jsdl.nodes import BadElement, Node
 
 
@@ -63,7 +64,7 @@ class Draft:
 
     def finished(self, description: Node) -> JobSpec:
         try:
-            return JobSpec(**self.fields)
+            return JobSpec(**with_implied_memory(self.fields))
         except ValidationError as error:
             fault = error.errors(include_input=False)[0]
             origin = self._origins.get(str(next(iter(fault["loc"]), "")), description)

@@ -93,7 +93,7 @@ def _read_amounts(resources: Node, scope: str, draft: Draft, slots: int, hosts: 
     if time := _amount(resources, f"{scope}CPUTime"):
         draft.limit("cpu_seconds", share(time.most, slots), time.node)
     if virtual := _amount(resources, f"{scope}VirtualMemory"):
-        draft.limit("max_memory_bytes", share(virtual.most, slots), virtual.node)
+        draft.limit("address_space_bytes", share(virtual.most, slots), virtual.node)
     memory = _amount(resources, f"{scope}PhysicalMemory")
     if memory and memory.least > 1:
         draft.need("min_memory_bytes", share(memory.least, slots), memory.node)

@@ -13,7 +13,7 @@ _WRITTEN = {
     *("name", "project", "executable", "arguments", "environment", *PATHS.values()),
     *("wall_seconds", "cpu_seconds", "min_memory_bytes", "max_memory_bytes", "disk_bytes"),
     *("count", "host_count", "candidate_hosts", "stage_in", "stage_out", "clean_up"),
-    *("exclusive", "queue", "job_type", "forwardable", "truncate_output"),
+    *("address_space_bytes", "exclusive", "queue", "job_type", "forwardable", "truncate_output"),
 }
 _FLAGS = {creation: flag for flag, creation in CREATION_FLAGS.items()}
 
@@ -47,7 +47,8 @@ def write_jsdl(spec: JobSpec) -> Element:
 
 def _write_application(application: Element, spec: JobSpec) -> None:
     # Every BES endpoint knows the profile's form, but only the POSIX one has limits.
-    has_limits = spec.wall_seconds or spec.cpu_seconds or spec.max_memory_bytes
+    sizes = spec.max_memory_bytes or spec.address_space_bytes
+    has_limits = spec.wall_seconds or spec.cpu_seconds or sizes
     space, form = (POSIX, "POSIXApplication") if has_limits else (HPCPA, "HPCProfileApplication")
     program = add(application, space, form)
     add(program, space, "Executable", spec.executable)
@@ -62,6 +63,7 @@ def _write_application(application: Element, spec: JobSpec) -> None:
         WallTimeLimit=spec.wall_seconds,
         MemoryLimit=(spec.max_memory_bytes or 0) * spec.slots_per_host,
         CPUTimeLimit=(spec.cpu_seconds or 0) * spec.slots_per_host,
+        VirtualMemoryLimit=(spec.address_space_bytes or 0) * spec.slots_per_host,
     )
 
 

@@ -19,7 +19,7 @@ from tests.jobmanager.languages.batch.scripts import GB, MB, check, read, refusa
         ("-lnodes=1:ppn=4,mem=2gb", {"count": 4, "min_memory_bytes": 512 * MB}),
         ("-l mem=2GB; -l nodes=2:ppn=2", {"min_memory_bytes": 512 * MB}),
         ("-l mem=2048", {"min_memory_bytes": 2048}),
-        ("-l procs=4,pmem=1gb,vmem=8gb", {"min_memory_bytes": GB, "max_memory_bytes": 2 * GB}),
+        ("-l procs=4,pmem=1gb,vmem=8gb", {"min_memory_bytes": GB, "address_space_bytes": 2 * GB}),
         ("-l nodes=n1:ppn=2+n2:ppn=2", {"candidate_hosts": ("n1", "n2"), "count": 4}),
         ("-l nodes=1:ppn=4,mem=16gb,pmem=1gb", {"min_memory_bytes": 4 * GB}),
         ("-l nodes=1:ppn=4,vmem=4gb,pvmem=2gb", {"max_memory_bytes": GB}),
