@@ -111,3 +111,5 @@ class ClusterSnapshot(NamedTuple):
     takes_one_queue: bool = False
     # The rows that were left out. It is whole only once the jobs have been read.
     bad_rows: Sequence[BadRow] = ()
+    # The batch system's, if its listings tell it.
+    version: str | None = None

@@ -37,6 +37,7 @@ class Census(NamedTuple):
     hosts: int
     # The virtual queues by which jobs were counted.
     definitions: str = ""
+    batch_version: str | None = None
 
 
 def definitions_of(site: Site, backend: str) -> str:
@@ -98,7 +99,8 @@ class CensusTaker:
         instances = self._snapshot.instances
         total, _ = slots_of(instances, self._snapshot)
         hosts = {each.host for each in instances}
-        return Census(now, self._queues, self._tallies, total, len(hosts), self._definitions)
+        about = self._definitions, self._snapshot.version
+        return Census(now, self._queues, self._tallies, total, len(hosts), *about)
 
     def explanations(self, batch_id: str) -> Iterator[Explanation]:
         """For the job or array with this id or, if that is empty, for every job."""

@@ -90,7 +90,7 @@ def _ce(publication: Publication, backend: BackendState, queue: QueueState, ce_i
         "InfoJobManager": site.job_manager(backend.lrms),
         "InfoContactString": site.contact(backend.lrms),
         "InfoLRMSType": _LRMS_TYPES.get(backend.lrms, backend.lrms),
-        "InfoLRMSVersion": site.info.batch_version,
+        "InfoLRMSVersion": backend.batch_version,
         "InfoDefaultSE": storage[0].host if storage else None,
     }
     attributes: Attributes = {

@@ -167,7 +167,7 @@ class _Backend:
         physical, logical = self._publication.cpus(self._backend)
         manager = {
             "ProductName": self._backend.lrms,
-            "ProductVersion": self._site.info.batch_version,
+            "ProductVersion": self._backend.batch_version,
             "ServiceForeignKey": self._service.id,
         }
         computing: Attributes = {

@@ -56,6 +56,7 @@ class BackendState(NamedTuple):
     slots: int
     hosts: int
     known: bool
+    batch_version: str
 
 
 def backend_state(
@@ -63,6 +64,9 @@ def backend_state(
 ) -> BackendState:
     """A census that is too old still tells which queues there are."""
     known = census is not None and now - census.time <= site.info.keep_last_good
+    batch_version = site.info.batch_version
+    if census and census.batch_version and batch_version == "unknown":
+        batch_version = census.batch_version
     if census is None or not known:
         remembered = [Queue(queue.name) for queue in census.queues] if census else []
         virtual = published_queues(ClusterSnapshot([], []), site.queues_of(backend))
@@ -78,6 +82,7 @@ def backend_state(
         census.slots,
         census.hosts,
         known,
+        batch_version,
     )
 
 
