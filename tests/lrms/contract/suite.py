@@ -368,7 +368,7 @@ class Contract:
             lines = _new_lines(backend, since, sizes)
             entries = (each.decode(errors="replace") for each in backend.accounting_entries(lines))
             records = filter(None, map(backend.read_accounting, entries))
-            return [record for record in records if record.batch_id == job.id]
+            return [record for record in records if record.batch_id == job.id and not record.part]
 
         [record] = eventually(accounted, self.patience)
         assert (record.user, record.processors) == (job.launch.account, 1)
