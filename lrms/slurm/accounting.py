@@ -4,10 +4,11 @@ import re
 from collections.abc import Iterable, Iterator
 from datetime import datetime, tzinfo
 
-from gridmodel.batchrecord import BatchRecord, whole_number
+from gridmodel.batchrecord import BatchRecord, optional, whole_number
 from lrms.history import Ending
 from lrms.slurm import states
 from lrms.slurm.durations import seconds_in
+from lrms.slurm.tasks import task_numbers
 
 ENDING_FIELDS = "JobID,State,ExitCode,JobName"
 # Those that APEL reads, with the CPU time that was used where it has the time that was allotted.
@@ -16,19 +17,24 @@ USAGE_FIELDS = (
     "MaxVMSize,State"
 )
 
+# Before Slurm 17.11, a line ends with WorkDir.
 _COMPLETION = re.compile(
-    r"JobId=(?P<id>\d+) UserId=(?P<user>[^ (]*)\S* GroupId=(?P<group>[^(]*)\S* Name=(?P<name>.*) "
-    r"JobState=(?P<state>\S+) Partition=(?P<queue>\S*) TimeLimit=\S* StartTime=(?P<start>\S+) "
-    r"EndTime=(?P<end>\S+) NodeList=(?P<hosts>\S*) NodeCnt=(?P<nodes>\d+) ProcCnt=(?P<cpus>\d+) "
-    r".* SubmitTime=(?P<submitted>\S+) EligibleTime=\S+ "
-    r"(?:ArrayJobId=(?P<array>\d+) ArrayTaskId=(?P<task>\d+) )?(?:Het\S+ )*"
-    r"DerivedExitCode=\S+ ExitCode=(?P<code>\d+):(?P<signal>\d+)"
+    r"JobId=(?P<id>\d+) UserId=(?P<user>[^ (]*)\S* (?:GroupId=(?P<group>[^(]*)\S* )?"
+    r"Name=(?P<name>.*) JobState=(?P<state>\S*)(?P<run>(?: (?!WorkDir=)\w+=\S*)*)"
+    r"(?: WorkDir=.*?)?(?P<request>(?: ReservationName=\S* Tres=\S*.*?)?(?: SubmitTime=.*)?)"
 )
+_ITEM = re.compile(r"(\w+)=(\S*)")
 _SACCT_FIELDS = 15
 _JOB_ID = re.compile(r"(\d+(?:\+\d+)?)(?:_(\d+))?(?:\.([\w+.]+))?")
 _SIZE = re.compile(r"(\d+(?:\.\d+)?)([KMGTP])")
 _NO_HOSTS = ("(null)", "None assigned")
 _NO_TIME = ("Unknown", "None")
+_STATE = re.compile(r"[A-Z_]{4,}(?: by \d+)?\+?$")
+_DATE = re.compile(r"\d{4}-\d\d-\d\d")
+_TASKS = re.compile(r"(\d+)_\[(.+)\]")
+# What sacct prints when nothing was measured. A measured time has a fraction if under a second.
+_NOT_MEASURED = "00:00:00"
+_OWN_ENDS = (b"COMPLETED", b"FAILED")
 
 
 def read_record(line: str, zone: tzinfo | None = None) -> BatchRecord | None:
@@ -39,73 +45,86 @@ def read_record(line: str, zone: tzinfo | None = None) -> BatchRecord | None:
     return _completed_run(line, zone) if line.startswith("JobId=") else _sacct_run(line, zone)
 
 
-def with_bars(output: Iterable[bytes], delimiter: bytes) -> Iterator[bytes]:
-    """USAGE_FIELDS between a secret delimiter, as lines that a newline in a name cannot forge."""
+def with_bars(output: Iterable[bytes], delimiter: bytes, killed_before: int) -> Iterator[bytes]:
+    """USAGE_FIELDS between a secret delimiter, as lines that a newline in a name cannot forge.
+
+    A killed job is listed as ended at once, but has its CPU time only when its processes are gone.
+    So one that was killed after `killed_before` is left for the next time.
+    """
     entry = b""
     for line in output:
         entry += line
         if entry.count(delimiter) >= _SACCT_FIELDS - 1:
-            yield entry.rstrip().replace(b"\n", b" ").replace(delimiter, b"|") + b"\n"
-            entry = b""
+            fields = entry.rstrip().replace(b"\n", b" ").split(delimiter)
+            end, state, entry = fields[5], fields[-1], b""
+            if state in _OWN_ENDS or not end.isdigit() or int(end) < killed_before:
+                yield b"|".join(fields) + b"\n"
 
 
 def read_logged_ending(line: str) -> Ending | None:
     """How the job on a line of the completion log ended. None if it was only requeued."""
     job = _completion(line.strip())
-    if job["state"] not in states.ENDED:
+    if not states.has_ended(job["state"]):
         return None
-    batch_id = f"{job['array']}_{job['task']}" if job["array"] else job["id"]
-    outcome = states.outcome(batch_id, job["state"], int(job["code"]), int(job["signal"]))
-    return Ending(job["name"], outcome)
+    batch_id = f"{job['ArrayJobId']}_{job['ArrayTaskId']}" if "ArrayJobId" in job else job["id"]
+    return Ending(job["name"], states.outcome(batch_id, job["state"], job.get("ExitCode", "")))
 
 
-def read_sacct_ending(line: str) -> Ending | None:
-    """The same from sacct's ENDING_FIELDS. None if the job has not ended."""
+def read_sacct_endings(line: str) -> list[Ending]:
+    """The same from sacct's ENDING_FIELDS, where tasks that never started share a line."""
     batch_id, words, status, name = line.split("|", 3)
     state = words.partition(" ")[0]  # as in "CANCELLED by 1000"
-    code, signal = map(int, status.split(":"))
-    if state not in states.ENDED:
-        return None
-    return Ending(name, states.outcome(batch_id, state, code, signal))
+    if not states.has_ended(state):
+        return []
+    tasks = _TASKS.fullmatch(batch_id)
+    ids = [f"{tasks[1]}_{each}" for each in task_numbers(tasks[2])] if tasks else [batch_id]
+    return [Ending(name, states.outcome(each, state, status)) for each in ids]
 
 
-def _completion(line: str) -> re.Match[str]:
+def _completion(line: str) -> dict[str, str]:
     if line.count(" JobState=") > 1 or line.count(" SubmitTime=") > 1:
         raise ValueError("the job's name or directory imitates the log's own fields")
     found = _COMPLETION.fullmatch(line)
     if not found:
         raise ValueError("this is not a whole line of Slurm's completion log")
-    return found
+    return dict(_ITEM.findall(f"{found['request']} {found['run']}")) | found.groupdict("")
 
 
 def _completed_run(line: str, zone: tzinfo | None) -> BatchRecord | None:
     job = _completion(line)
-    if job["hosts"] in _NO_HOSTS or not int(job["nodes"]):
+    if not {"StartTime", "EndTime"} <= job.keys():
+        raise ValueError("this is not a whole line of Slurm's completion log")
+    hosts, nodes = job.get("NodeList"), optional(_count, job.get("NodeCnt"))
+    if hosts in _NO_HOSTS or nodes == 0 or job["StartTime"] in _NO_TIME:
         return None
-    start, end = _interval(job["start"], job["end"], 0, zone)
+    start, end = _interval(job["StartTime"], job["EndTime"], 0, zone)
+    asked = dict(_ITEM.findall(job.get("Tres", "").replace(",", " ")))
+    submitted = optional(lambda text: _moments(text, zone)[0], job.get("SubmitTime"))
     return BatchRecord(
-        batch_id=job["array"] or job["id"],
-        task=int(job["task"]) if job["task"] else None,
+        batch_id=job.get("ArrayJobId", job["id"]),
+        task=whole_number(job.get("ArrayTaskId", ""), "task") if "ArrayJobId" in job else None,
         name=job["name"],
         user=job["user"],
         group=job["group"] or None,
-        queue=job["queue"] or None,
-        host=job["hosts"],
-        submitted=_moments(job["submitted"], zone)[0],
+        queue=job.get("Partition") or None,
+        host=hosts or None,
+        submitted=submitted,
         start=start,
         end=end,
         wall_seconds=end - start,
-        cpu_seconds=0,  # this log does not hold it
-        processors=int(job["cpus"]),
-        nodes=int(job["nodes"]),
+        cpu_seconds=None,  # this log does not hold it
+        processors=optional(_count, job.get("ProcCnt")) or _count(asked.get("cpu", "")),
+        nodes=nodes,
         real_memory_kb=None,
         virtual_memory_kb=None,
     )
 
 
 def _sacct_run(line: str, zone: tzinfo | None) -> BatchRecord | None:
+    fields = line.split("|")
     # --parsable ends each line with one more bar than --parsable2.
-    fields = line.removesuffix("|").split("|")
+    if len(fields) > _SACCT_FIELDS and not fields[-1]:
+        fields.pop()
     if len(fields) < _SACCT_FIELDS:
         raise ValueError(f"expected {_SACCT_FIELDS} fields between bars, but found {len(fields)}")
     job_id, *name, user, group, began, ended, elapsed, cpu = fields[:-7]
@@ -117,8 +136,19 @@ def _sacct_run(line: str, zone: tzinfo | None) -> BatchRecord | None:
     numbers = _JOB_ID.fullmatch(job_id)
     if not numbers:
         raise ValueError(f"the job id is {job_id[:40]!r}, which is not a number")
-    wall = _seconds(elapsed, "elapsed time")
-    start, end = _interval(began, ended, wall, zone)
+    wall, used = optional(_seconds, elapsed), optional(_seconds, cpu)
+    node_count = optional(_count, nodes)
+    times = [optional(lambda text: _moments(text, zone), each) for each in (began, ended)]
+    # One odd item can be done without. More, or a time for a group, mean other columns.
+    if [*times, wall, used, node_count, _STATE.match(state)].count(None) > 1 or _DATE.match(group):
+        raise ValueError(f"these are not the columns {USAGE_FIELDS}")
+    if not times[0]:
+        began = str(_moments(ended, zone)[0] - (wall or 0))
+    elif not times[1]:
+        ended = str(times[0][0] + (wall or 0))
+    start, end = _interval(began, ended, wall or 0, zone)
+    if cpu == _NOT_MEASURED and end > start:
+        used = None
     # A job's line has the CPU time of its steps, but only their own lines have the memory.
     step = numbers[3]
     return BatchRecord(
@@ -132,10 +162,10 @@ def _sacct_run(line: str, zone: tzinfo | None) -> BatchRecord | None:
         submitted=None,
         start=start,
         end=end,
-        wall_seconds=wall,
-        cpu_seconds=0 if step else _seconds(cpu, "CPU time"),
-        processors=whole_number(cpus, "CPU count"),
-        nodes=whole_number(nodes, "node count"),
+        wall_seconds=end - start if wall is None else wall,
+        cpu_seconds=0 if step else used,
+        processors=_count(cpus),
+        nodes=node_count,
         real_memory_kb=_kilobytes(resident),
         virtual_memory_kb=_kilobytes(virtual),
         part=step,
@@ -162,9 +192,17 @@ def _moments(text: str, zone: tzinfo | None) -> list[int]:
         raise ValueError(f"{text[:40]!r} is not a time such as 2025-05-06T08:00:00") from None
 
 
-def _seconds(text: str, meaning: str) -> int:
+def _seconds(text: str) -> int:
     seconds = seconds_in(text)
-    return whole_number(text, meaning) if seconds is None else seconds
+    return whole_number(text, "length of time") if seconds is None else seconds
+
+
+def _count(text: str) -> int:
+    """Of CPUs or nodes. Without --noconvert, sacct writes 1024 as 1K."""
+    factor = 1024 if text.endswith("K") else 1
+    if not re.fullmatch(r"\d+(?:\.\d+K|K)?", text):
+        raise ValueError(f"the CPU count is {text[:40]!r}, which is not a number")
+    return whole_number(float(text.removesuffix("K")) * factor, "CPU count")
 
 
 def _kilobytes(size: str) -> int | None:

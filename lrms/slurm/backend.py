@@ -6,23 +6,27 @@ import time
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import BinaryIO
 
-from gridhost.runner import Reply
+from gridhost.accounts import own_account
+from gridhost.runner import Reply, Runner
 from gridmodel.batches import batches
 from gridmodel.batchrecord import BatchRecord
-from gridmodel.cluster import ClusterSnapshot
-from gridmodel.errors import BadConfiguration, Refused, TryLater
+from gridmodel.cluster import BadRow, ClusterSnapshot
+from gridmodel.errors import BadConfiguration, Refused
 from gridmodel.jobspec import Count, Frozen, JobSpec
 from gridmodel.launch import Launch
+from gridmodel.site.backends import BackendSettings
 from gridmodel.states import Action
-from lrms.backend import Backend, BatchJob, BatchOutcome
+from lrms.backend import Backend, BatchJob, Diagnosis, History, PartialHistory
 from lrms.features import Feature
 from lrms.history import Ending, lines_naming, merged_history
+from lrms.rows import logged, read_rows, set_aside
 from lrms.slurm import accounting, replies, snapshot, squeue, states
+from lrms.slurm.configuration import Configuration, cpu_time_faults, hidden_jobs
 
 _DIRECTIVE = re.compile(rb"^#SBATCH (--[a-z-]+(?:=[\w/.:@+=,-]+)?)$", re.MULTILINE)
 # Only an operator may really suspend a job, but its owner may stop it. Without --state, scancel
@@ -32,6 +36,10 @@ _SIGNALS = {
     Action.RESUME: ("--full", "--signal=CONT"),
 }
 _CAN_BE_SIGNALLED = ("RUNNING", "STOPPED", "COMPLETING")
+# After KillWait, for a killed job's usage to get from its nodes into the database.
+_REPORTING_SECONDS = 60
+# Times as seconds, and lists of tasks at full length.
+_OUTPUT_STYLE = {"SLURM_TIME_FORMAT": "%s", "SLURM_BITSTR_LEN": "0"}
 
 
 class SlurmOptions(Frozen):
@@ -46,7 +54,17 @@ class Slurm(Backend[SlurmOptions]):
     features = frozenset(Feature)
     has_last_word = True
     has_arrays = True
+    ignored_variables = (
+        *("SBATCH_*", "SQUEUE_*", "SINFO_*", "SACCT_*", "SCANCEL_*", "SCONTROL_*", "_SLURM_*"),
+        # sbatch hands every SLURM_* to the job. These spare only SLURM_CONF* and SLURM_SACK_*.
+        *("SLURM_[!CS]*", "SLURM_C[!O]*", "SLURM_CO[!N]*", "SLURM_CON[!F]*", "SLURM_S[!A]*"),
+    )
     options_model = SlurmOptions
+
+    def __init__(self, settings: BackendSettings, runner: Runner, state_directory: Path) -> None:
+        super().__init__(settings, runner, state_directory)
+        self._known: Configuration | None = None
+        self._accounts_in_sight: set[str] = set()
 
     def check(self, spec: JobSpec) -> None:
         super().check(spec)
@@ -55,25 +73,35 @@ class Slurm(Backend[SlurmOptions]):
             raise Refused(f"the job needs {spec.hosts} hosts, but names fewer as candidates")
 
     def submit(self, launch: Launch, wrapper: bytes) -> str:
-        # An SBATCH_* variable outranks a directive, but not the same option on the command line.
+        if launch.account != own_account().name:
+            self._require_sight_of(launch.account)
+        # A site's SBATCH_* variable outranks a directive, but not the same option given here.
         options = ["--parsable", "--ignore-pbs", *map(bytes.decode, _DIRECTIVE.findall(wrapper))]
         reply = self.run("sbatch", *options, stdin=wrapper, account=launch.account)
-        return replies.submitted_id(reply)
+        return replies.submitted_id(reply, is_array=launch.tasks > 1)
 
-    def status(self) -> Iterator[BatchJob]:
+    def status(self) -> Iterator[BatchJob | BadRow]:
         for row in self._rows():
-            if not row.has_ended:
+            if isinstance(row, BadRow):
+                yield row
+            elif not row.outcome:
                 yield BatchJob(row.batch_id, row.name, states.batch_state(row.state, row.reason))
 
-    def history(self, tags: Collection[str]) -> dict[str, list[BatchOutcome]]:
+    def history(self, tags: Collection[str]) -> History:
         if not tags:
             return {}
         wanted = set(tags)
-        listed = [row for row in self._rows() if row.name in wanted]
-        ended = [Ending(row.name, row.outcome()) for row in listed if row.has_ended]
+        listed = [row for row in logged(self._rows()) if row.name in wanted]
+        ended = [Ending(row.name, row.outcome) for row in listed if row.outcome]
         # A job that has not ended needs no search.
         wanted -= {row.name for row in listed if "_" not in row.batch_id}
-        return merged_history(self, wanted, ended, self._recorded_endings)
+        try:
+            return merged_history(self, wanted, ended, self._recorded_endings)
+        except PartialHistory as error:
+            if not (self._known and self._known.has_database and self._known.completion_log):
+                raise
+            found = merged_history(self, wanted, ended, self._logged_endings)
+            raise PartialHistory(error, found) from None
 
     def control(self, action: Action, batch_ids: Sequence[str], account: str) -> dict[str, str]:
         if action in _SIGNALS:
@@ -87,40 +115,59 @@ class Slurm(Backend[SlurmOptions]):
 
     def explain(self, batch_id: str) -> str:
         reply = self.run("squeue", *squeue.ARGUMENTS, f"--jobs={batch_id}")
-        reasons = (row.reason for row in squeue.read_rows(reply.stdout.splitlines(keepends=True)))
-        return next((reason for reason in reasons if reason != "None"), "")
+        rows = logged(squeue.read_rows(reply.stdout.splitlines(keepends=True)))
+        return next((row.reason for row in rows if row.reason != "None"), "")
+
+    def diagnose(self) -> Iterator[Diagnosis]:
+        yield from cpu_time_faults(self._configuration, self.settings.accounting_log)
+        files = {"slurm.conf": self._configuration}
+        if self._configuration.has_database:
+            files["slurmdbd.conf"] = Configuration(self.run("sacctmgr", "show", "config").stdout)
+        for file in (name for name, its in files.items() if its.hides_jobs):
+            if (account := self._login()) == "root":
+                # The service gives root up for an account of its own.
+                problem = f"PrivateData=jobs in {file} hides jobs from all but Slurm's operators"
+                yield Diagnosis("warning", problem, "see that the service's account is one")
+            elif not self._is_operator(account):
+                yield hidden_jobs(file, account)
 
     @contextmanager
     def snapshot(self) -> Iterator[ClusterSnapshot]:
+        bad: list[BadRow] = []
         with self._output("sinfo", *snapshot.SINFO_ARGUMENTS) as nodes:
-            instances = snapshot.read_instances(nodes.read())
+            instances = list(set_aside(snapshot.read_instances(nodes), bad))
         with self._output("scontrol", *snapshot.PARTITION_ARGUMENTS) as partitions:
-            memory = snapshot.read_memory_limits(partitions)
+            memory = dict(set_aside(snapshot.read_memory_limits(partitions), bad))
         instances = [each._replace(memory_bytes=memory.get(each.queue)) for each in instances]
-        with self._output("squeue", *snapshot.SQUEUE_ARGUMENTS) as jobs:
+        with self._output("squeue", *snapshot.SQUEUE_ARGUMENTS) as output:
+            jobs = set_aside(snapshot.read_jobs(output), bad)
             default = instances[0].queue if instances else None
-            yield ClusterSnapshot(instances, snapshot.read_jobs(jobs), default_queue=default)
+            yield ClusterSnapshot(instances, jobs, default_queue=default, bad_rows=bad)
 
     def accounting_log(self) -> Path:
-        if self.settings.accounting_log:
-            return self.settings.accounting_log
-        if not self._has_completion_log:
+        if log := self.settings.accounting_log or self._configuration.completion_log:
+            return log
+        if self._configuration.has_database:
             raise BadConfiguration(
-                "Slurm writes no completion log",
-                remedy="set the back end's accounting_log to where sacct's output is saved",
+                "Slurm writes no completion log", remedy="its finished jobs are asked of sacct"
             )
-        return Path(self._configuration["JobCompLoc"])
+        raise BadConfiguration(
+            "Slurm keeps no record of ended jobs",
+            remedy="run slurmdbd, or set JobCompType=jobcomp/filetxt",
+        )
 
     def read_accounting(self, line: str) -> BatchRecord | None:
         return accounting.read_record(line, self.log_zone)
 
     def prefers_live_accounting(self) -> bool:
-        return not self.settings.accounting_log and self._has_database
+        return not self.settings.accounting_log and self._configuration.has_database
 
     @contextmanager
     def live_accounting(self, since: int | None) -> Iterator[BinaryIO]:
         delimiter = secrets.token_hex(8)
-        seconds = int(time.time()) - since if since else self.options.history_days * 86400
+        now = int(time.time())
+        killed_before = now - self._configuration.kill_wait - _REPORTING_SECONDS
+        seconds = now - since if since else self.options.history_days * 86400
         arguments = (
             *("--allusers", "--noheader", "--parsable2", "--duplicates"),
             f"--starttime=now-{seconds}seconds",
@@ -128,7 +175,9 @@ class Slurm(Backend[SlurmOptions]):
             f"--format={accounting.USAGE_FIELDS}",
         )
         with self._output("sacct", *arguments) as output, TemporaryFile() as entries:
-            entries.writelines(accounting.with_bars(output, f"|{delimiter}".encode()))
+            entries.writelines(
+                accounting.with_bars(output, f"|{delimiter}".encode(), killed_before)
+            )
             entries.seek(0)
             yield entries
 
@@ -140,7 +189,7 @@ class Slurm(Backend[SlurmOptions]):
 
     def _signal(self, action: Action, batch_ids: Sequence[str], account: str) -> dict[str, str]:
         asked = set(batch_ids)
-        rows = [row for row in self._rows() if row.batch_id in asked and not row.has_ended]
+        rows = [row for row in logged(self._rows()) if row.batch_id in asked and not row.outcome]
         refused = {
             row.batch_id: f"Slurm lists it as {row.state}, so its owner cannot {action} it"
             for row in rows
@@ -151,48 +200,70 @@ class Slurm(Backend[SlurmOptions]):
             refused |= replies.refusals(reply, running)
         return refused
 
+    def _require_sight_of(self, account: str) -> None:
+        """A job that is hidden from the poll would be taken for lost while it runs."""
+        if not self._configuration.hides_jobs or account in self._accounts_in_sight:
+            return
+        own = self._login()
+        if own != self._login(account) and not self._is_operator(own):
+            self._known = None  # so that a mended one is noticed
+            _, problem, remedy = hidden_jobs("slurm.conf", own)
+            raise BadConfiguration(problem, remedy=remedy)
+        self._accounts_in_sight.add(account)
+
+    def _login(self, account: str | None = None) -> str:
+        """Whom Slurm takes the commands for, which over SSH is not the local account."""
+        command = replace(self.command("id", account=account), argv=["id", "-un"])
+        return self.runner.run(command).stdout.decode(errors="replace").strip()
+
+    def _is_operator(self, login: str) -> bool:
+        """Or a coordinator, who sees the jobs of some of Slurm's accounts."""
+        if login in self._configuration.administrators:
+            return True
+        if not self._configuration.has_database:
+            return False
+        query = ("show", "user", f"name={login}", "withcoord", "format=AdminLevel,Coordinators")
+        with self._output("sacctmgr", "--noheader", "--parsable2", *query) as output:
+            return output.read().strip() not in (b"", b"None|")
+
     def _recorded_endings(self, tags: Collection[str]) -> Iterator[Ending]:
-        if self._has_database:
+        if self._configuration.has_database:
             for some in batches(sorted(tags)):
                 yield from self._sacct_endings(some)
-        elif self._has_completion_log:
-            yield from lines_naming(self, tags, accounting.read_logged_ending)
+        elif self._configuration.completion_log:
+            yield from self._logged_endings(tags)
+
+    def _logged_endings(self, tags: Collection[str]) -> Iterator[Ending]:
+        return lines_naming(self, tags, accounting.read_logged_ending)
 
     def _sacct_endings(self, tags: Sequence[str]) -> Iterator[Ending]:
         with self._output(
             *("sacct", "--allusers", "--allocations", "--noheader", "--parsable2"),
-            f"--starttime=now-{self.options.history_days}days",
+            *(f"--starttime=now-{self.options.history_days}days", "--endtime=now+1days"),
+            # Unless it is asked for states, it leaves out a job that had always been held.
+            f"--state={','.join(sorted(states.ENDED))}",
             f"--format={accounting.ENDING_FIELDS}",
             f"--name={','.join(tags)}",
         ) as output:
             lines = output.read().decode(errors="replace").splitlines()
-        try:
-            yield from filter(None, map(accounting.read_sacct_ending, lines))
-        except ValueError as error:
-            raise TryLater(f"cannot read sacct's output: {error}") from None
+        return chain.from_iterable(logged(read_rows("sacct", lines, accounting.read_sacct_endings)))
 
     @property
-    def _has_database(self) -> bool:
-        return self._configuration.get("AccountingStorageType") == "accounting_storage/slurmdbd"
-
-    @property
-    def _has_completion_log(self) -> bool:
-        return self._configuration.get("JobCompType") == "jobcomp/filetxt"
-
-    @cached_property
-    def _configuration(self) -> dict[str, str]:
+    def _configuration(self) -> Configuration:
+        if known := self._known:
+            return known
         with self._output("scontrol", "show", "config") as output:
-            text = output.read().decode(errors="replace")
-        return dict(re.findall(r"^(\w+) += (.*)", text, re.MULTILINE))
+            known = self._known = Configuration(output.read())
+        return known
 
-    def _rows(self) -> Iterator[squeue.Row]:
+    def _rows(self) -> Iterator[squeue.Row | BadRow]:
         with self._output("squeue", *squeue.ARGUMENTS) as output:
             yield from squeue.read_rows(output)
 
     @contextmanager
     def _output(self, program: str, *arguments: str) -> Iterator[BinaryIO]:
         command = self.command(program, *arguments)
-        environment = {**command.environment, "SLURM_TIME_FORMAT": "%s"}
+        environment = {**command.environment, **_OUTPUT_STYLE}
         with self.runner.spool(replace(command, environment=environment)) as reply:
             if reply.status:
                 raise replies.failure(Reply(reply.status, b"", reply.stderr))

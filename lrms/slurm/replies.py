@@ -5,9 +5,21 @@ from collections.abc import Sequence
 
 from gridhost.runner import Reply
 from gridmodel.causes import Cause
-from gridmodel.errors import BadConfiguration, GridceError, OutcomeUnknown, Refused, TryLater
+from gridmodel.errors import (
+    BadConfiguration,
+    GridceError,
+    LimitReached,
+    OutcomeUnknown,
+    Refused,
+    TryLater,
+    UnexplainedFailure,
+)
+from gridmodel.text import one_line
+from lrms.replies import unexplained
+from lrms.slurm.tasks import task_numbers
 
 _UNREACHABLE = re.compile(r"Unable to contact slurm controller \(connect|in standby mode")
+_NO_DATABASE = re.compile(r"Problem talking to the database|Sending PersistInit msg")
 _UNUSABLE = re.compile(r"configuration (?:file|source)|Incompatible versions|authentication", re.I)
 # The request may have reached the controller.
 _INTERRUPTED = re.compile(
@@ -15,14 +27,19 @@ _INTERRUPTED = re.compile(
     r"Transport endpoint|Broken pipe|Message (?:send|receive) failure|Insane message"
 )
 _NOT_NOW = re.compile(
-    r"temporarily|try again|inactive or drain|MaxSubmit|System submissions disabled|I/O error"
+    r"temporarily|try again|retry|inactive or drain|System submissions disabled|I/O error"
 )
-_REFUSAL = re.compile(r"sbatch: (?:error|fatal|unrecognized|invalid|option)")
+_LIMIT = re.compile(r"(?:Max|Grp)Submit|MaxJobCount|job queue full")
+# Slurm's only word for an array above MaxArraySize or max_array_tasks.
+_BAD_ARRAY = "Invalid job array specification"
+# Slurm's own last word. What comes before it may be the words of a site's plug-in.
+_VERDICT = re.compile(rb"Batch job submission failed: .*|cli_filter plugin terminated.*")
+_OWN_LINE = re.compile(rb"(?m)^\S*sbatch: (?:error|fatal|unrecognized|invalid|option).*")
 _PREFIXES = re.compile(r"sbatch: (?:error: |fatal: )?(?:Batch job submission failed: )?")
 _CAUSES = {"Invalid partition": Cause.UNKNOWN_QUEUE, "Invalid account": Cause.UNKNOWN_PROJECT}
 
 # "... on job id 7: WHY", "WHY for job 7" or "7_2: WHY"; the last may name a range of tasks.
-_SUBJECT = re.compile(r"(?:^|job id |for job )(\d+)(?:_\[?([\d,-]+))?")
+_SUBJECT = re.compile(r"(?:^|job id |for job )(\d+)(?:_\[?(\d+(?:[,:-]\d+)*))?")
 # The job has ended or, for a hold or a release, has started.
 _TOO_LATE = re.compile(r"Invalid job id|already (?:finished|complet)|no longer pending")
 
@@ -32,6 +49,8 @@ def failure(reply: Reply) -> GridceError:
     words = reply.words
     if _UNREACHABLE.search(words):
         return TryLater(f"Slurm is down or unreachable: {words}")
+    if _NO_DATABASE.search(words):
+        return TryLater(f"Slurm's database is down or unreachable: {words}")
     if _UNUSABLE.search(words) and not _INTERRUPTED.search(words):
         return BadConfiguration(
             f"Slurm cannot be used from here: {words}",
@@ -40,16 +59,22 @@ def failure(reply: Reply) -> GridceError:
     return OutcomeUnknown(f"Slurm did not answer properly: {words}")
 
 
-def submitted_id(reply: Reply) -> str:
+def submitted_id(reply: Reply, is_array: bool = False) -> str:
     """The number that `sbatch --parsable` printed, without any cluster's name."""
-    found = re.search(rb"^(\d+)(?:;\S+)?$", reply.stdout, re.MULTILINE)
+    found = re.search(rb"(?m)^(?:Submitted batch job )?(\d+)(?:;\S+)?\r?$", reply.stdout)
     if reply.status == 0 and found:
         return found[1].decode()
     words = reply.words
-    if reply.status == 0 or _is_outage(words) or not _REFUSAL.search(words):
+    own = one_line(b" ".join(_VERDICT.findall(reply.stderr) or _OWN_LINE.findall(reply.stderr)))
+    if reply.status == 0 or not own:
+        raise unexplained("Slurm", reply)
+    if _is_outage(own):
         raise failure(reply)
     reason = _PREFIXES.sub("", words.replace(" sbatch: ", "; sbatch: "))
-    if _NOT_NOW.search(words):
+    if _LIMIT.search(words) or (is_array and _BAD_ARRAY in own):
+        raise LimitReached(f"Slurm takes no more such jobs now: {reason}")
+    speaks_of_an_outage = not isinstance(unexplained("Slurm", reply), UnexplainedFailure)
+    if speaks_of_an_outage or (_VERDICT.search(reply.stderr) and _NOT_NOW.search(own)):
         raise TryLater(f"Slurm takes no such job now: {reason}")
     cause = next((cause for sign, cause in _CAUSES.items() if sign in words), Cause.REFUSED)
     raise Refused(f"Slurm refused the job: {reason}", cause=cause)
@@ -78,5 +103,4 @@ def _is_among(batch_id: str, job: str, tasks: str) -> bool:
     number, _, task = batch_id.partition("_")
     if number != job or not (task and tasks):
         return number == job
-    spans = (each.split("-") for each in tasks.split(","))
-    return any(int(span[0]) <= int(task) <= int(span[-1]) for span in spans)
+    return int(task) in task_numbers(tasks)

@@ -1,16 +1,36 @@
 """A cluster's partitions and jobs, from sinfo, scontrol and squeue."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from typing import TypeVar
 
-from gridmodel.cluster import ANYTHING, BatchState, ClusterJob, Offer, QueueInstance, Requests
+from gridmodel.batchrecord import optional
+from gridmodel.cluster import (
+    ANYTHING,
+    BadRow,
+    BatchState,
+    ClusterJob,
+    Offer,
+    QueueInstance,
+    Requests,
+)
 from gridmodel.errors import TryLater
 from gridmodel.text import one_line
+from lrms.rows import read_rows
 from lrms.slurm import states
 from lrms.slurm.durations import seconds_in
 
+Item = TypeVar("Item")
+
 # The site resources come after tabs, since a constraint can have a bar in it.
-SINFO_ARGUMENTS = ("--noheader", "--all", "--Node", "--format=%P|%N|%a|%l|%C|%T\t%f\t%G")
+SINFO_ARGUMENTS = (
+    "--noheader",
+    "--all",
+    "--Node",
+    "--sort=#P,N",
+    "--format=%P|%N|%a|%l|%C|%T\t%f\t%G",
+)
 PARTITION_ARGUMENTS = ("--all", "--oneliner", "show", "partition")
 # None of these fields is a user's free text.
 SQUEUE_ARGUMENTS = (
@@ -23,48 +43,62 @@ _IN_SERVICE = ("idle", "mixed", "allocated", "completing", "planned")
 _OUT_OF_SERVICE = ("*", "$")
 # As in gpu:2, gres:gpu:a100:2 or gres/gpu:2(S:0-1): the name, and what follows it.
 _GENERIC = re.compile(r"(?:^|,)(?:gres[:/])?(\w+)[:=]([\w.:-]+)")
-_MEMORY_LIMIT = re.compile(rb" MaxMemPer(?:CPU|Node)=(\d+)")
-_SIZE = re.compile(r"([0-9.]+)([KMGT])")
+_TYPED = re.compile(r"(?!no_consume)([^:]+):(\d\d?)")
+_SIZE = re.compile(r"(\d+(?:\.\d+)?)([KMGT])")
+_PARTITION = re.compile(rb"PartitionName=(\S+)")
+# What tells a row of each listing, whether or not it can be read.
+_NODE_ROW = re.compile(rb"[^|\s]+\|[^|\s]+\|")
+_JOB_ROW = re.compile(rb"\d[^|\s]*\|")
 
 
-def read_instances(sinfo: bytes) -> list[QueueInstance]:
+def read_instances(sinfo: Iterable[bytes]) -> Iterator[QueueInstance | BadRow]:
     """Each node of each partition, the default partition first."""
-    rows = [line.split("|") for line in sinfo.decode(errors="replace").splitlines()]
-    rows.sort(key=lambda row: not row[0].endswith("*"))
-    try:
-        return [_instance(row) for row in rows]
-    except ValueError as error:
-        raise TryLater(f"cannot read sinfo's output: {error}") from None
+    lines = sorted(sinfo, key=lambda line: not line.partition(b"|")[0].endswith(b"*"))
+    return _listing("sinfo", lines, _NODE_ROW, _instance)
 
 
-def read_memory_limits(partitions: Iterable[bytes]) -> dict[str, int | None]:
-    """By partition, the most memory for a job of one slot, which sinfo does not show."""
-    limits = {}
-    for line in partitions:
-        if name := re.match(rb"PartitionName=(\S+)", line):
-            megabytes = int(found[1]) if (found := _MEMORY_LIMIT.search(line)) else 0
-            limits[name[1].decode(errors="replace")] = megabytes * 2**20 or None
-        elif not line.startswith(b"No partitions"):
-            raise TryLater(f"this is not scontrol's list of partitions: {one_line(line, 80)}")
-    return limits
+def read_memory_limits(partitions: Iterable[bytes]) -> Iterator[tuple[str, int | None] | BadRow]:
+    """For each partition, the most memory for a job of one slot, which sinfo does not show."""
+    lines = (line for line in partitions if not line.startswith(b"No partitions"))
+    return _listing("scontrol", lines, _PARTITION, _memory_limit)
 
 
-def read_jobs(squeue: Iterable[bytes]) -> Iterator[ClusterJob]:
-    try:
-        for line in squeue:
-            if job := _job(line.decode(errors="replace").rstrip("\r\n").split("|", 8)):
-                yield job
-    except ValueError as error:
-        raise TryLater(f"cannot read squeue's output: {error}") from None
+def read_jobs(squeue: Iterable[bytes]) -> Iterator[ClusterJob | BadRow]:
+    return _listing("squeue", squeue, _JOB_ROW, _job)
 
 
-def _instance(row: list[str]) -> QueueInstance:
-    partition, node, availability, limit, cpus, rest = row
+def _listing(
+    command: str,
+    lines: Iterable[bytes],
+    row: re.Pattern[bytes],
+    parse: Callable[[str], Item | None],
+) -> Iterator[Item | BadRow]:
+    def checked() -> Iterator[str]:
+        is_listing, line = False, b""
+        for line in filter(bytes.strip, lines):
+            if not line.endswith(b"\n"):
+                raise TryLater(f"{command}'s output is cut short: {one_line(line, 80)}")
+            is_listing = is_listing or bool(row.match(line))
+            yield line.decode(errors="replace").rstrip("\r\n")
+        if line and not is_listing:
+            raise TryLater(f"{command}'s output is not its listing: {one_line(line, 80)}")
+
+    return read_rows(command, checked(), parse)
+
+
+def _memory_limit(line: str) -> tuple[str, int | None]:
+    fields = dict(re.findall(r"(\w+)=(\S+)", line))
+    limit = fields.get("MaxMemPerCPU") or fields.get("MaxMemPerNode")
+    return fields["PartitionName"], (optional(int, limit) or 0) * 2**20 or None
+
+
+def _instance(line: str) -> QueueInstance:
+    partition, node, availability, limit, cpus, rest = line.split("|")
     state, *resources = rest.split("\t")
     _, idle, _, total = map(int, cpus.split("/"))
     in_service = state.startswith(_IN_SERVICE) and not state.endswith(_OUT_OF_SERVICE)
     usable = in_service and availability == "up"
-    alive = in_service or state in ("draining", "drained")
+    alive = in_service or (state.startswith("drain") and not state.endswith("*"))
     return QueueInstance(
         partition.removesuffix("*"),
         node,
@@ -79,15 +113,31 @@ def _instance(row: list[str]) -> QueueInstance:
 
 def _offers(features: str, generic: str) -> dict[str, Offer]:
     """sinfo shows how many of a generic resource a node has, but not how many are in use."""
-    amounts = {name: ANYTHING if ":" in its else its for name, its in _GENERIC.findall(generic)}
+    kinds: defaultdict[str, list[str]] = defaultdict(list)
+    for name, its in _GENERIC.findall(generic):
+        kinds[name].append(its)
+    amounts = {name: _requests_met(its) for name, its in kinds.items()}
     values = amounts | {"constraint": features, "qos": ANYTHING, "licenses": ANYTHING}
     return {name: Offer(value) for name, value in values.items()}
 
 
-def _job(row: list[str]) -> ClusterJob | None:
-    batch_id, owner, word, cpus, partitions, submitted, start, limit, rest = row
+def _requests_met(kinds: list[str]) -> str:
+    """For `a100:2`, the values `2`, `a100`, `a100:1` and `a100:2`, with commas between."""
+    if len(kinds) == 1 and ":" not in kinds[0]:
+        return kinds[0]
+    typed = [found for each in kinds if (found := _TYPED.fullmatch(each))]
+    if len(typed) < len(kinds):
+        return ANYTHING
+    values = [str(sum(int(each[2]) for each in typed))]
+    for kind, count in (each.groups() for each in typed):
+        values += [kind, *(f"{kind}:{number + 1}" for number in range(int(count)))]
+    return ",".join(values)
+
+
+def _job(line: str) -> ClusterJob | None:
+    batch_id, owner, word, cpus, partitions, submitted, start, limit, rest = line.split("|", 8)
     reason, *asked = rest.split("\t")
-    if word in states.ENDED:
+    if states.has_ended(word) or word == states.ELSEWHERE:
         return None
     state = states.batch_state(word, reason)
     # A pending job's start time is a forecast.

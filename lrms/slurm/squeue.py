@@ -1,11 +1,14 @@
 """The jobs that the controller lists, read a row at a time."""
 
+import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from gridmodel.cluster import BadRow
 from gridmodel.errors import TryLater
 from gridmodel.launch import TAG_LENGTH
 from gridmodel.text import one_line
+from lrms import rows
 from lrms.backend import BatchOutcome
 from lrms.slurm import states
 
@@ -14,32 +17,51 @@ _NAME_BYTES = TAG_LENGTH + 1
 _FORMAT = f"JobArrayID:|,State:|,exit_code:|,Reason:|,Name:{_NAME_BYTES}"
 ARGUMENTS = ("--noheader", "--all", "--array", "--states=all", f"--Format={_FORMAT}")
 
+_START = re.compile(rb"\d[^|\s]*\|[^|]*\|[^|]*\|")
+_LAST_BAR = -_NAME_BYTES - 2
+
 
 class Row(NamedTuple):
     batch_id: str
     state: str
-    wait_status: int
     reason: str
     name: str
-
-    @property
-    def has_ended(self) -> bool:
-        return self.state in states.ENDED
-
-    def outcome(self) -> BatchOutcome:
-        code, signal = self.wait_status >> 8 & 0xFF, self.wait_status & 0x7F
-        return states.outcome(self.batch_id, self.state, code, signal)
+    # None until it has ended.
+    outcome: BatchOutcome | None
 
 
-def read_rows(output: Iterable[bytes]) -> Iterator[Row]:
-    lines = iter(output)
-    for line in lines:
-        try:
-            *fields, name = line.split(b"|", 4)
-            while len(name) <= _NAME_BYTES:
-                name += next(lines)
-            batch_id, state, status, reason = (each.decode(errors="replace") for each in fields)
-            row = Row(batch_id, state, int(status), reason, name.decode(errors="replace").rstrip())
-        except (ValueError, StopIteration):
-            raise TryLater(f"squeue's output is cut short or odd: {one_line(line)}") from None
+def read_rows(output: Iterable[bytes]) -> Iterator[Row | BadRow]:
+    return rows.read_rows("squeue", _whole_rows(output), _row)
+
+
+def _whole_rows(output: Iterable[bytes]) -> Iterator[bytes]:
+    """Each row, with the further lines that its name has."""
+    lines, is_listing, stray = iter(output), False, b""
+    for row in lines:
+        if start := _START.match(row):
+            is_listing = True
+            while not _ends_in_a_name(row, start.end()) and b"|" in row[_LAST_BAR + 1 :]:
+                if not (more := next(lines, b"")):
+                    raise TryLater(f"squeue's output is cut short: {one_line(row)}")
+                row += more
+        else:
+            stray = stray or row
+        if not row.endswith(b"\n"):
+            raise TryLater(f"squeue's output is cut short: {one_line(row)}")
         yield row
+    if stray and not is_listing:
+        raise TryLater(f"squeue's output is no list of jobs: {one_line(stray)}")
+
+
+def _ends_in_a_name(row: bytes, reason_at: int) -> bool:
+    return len(row) + _LAST_BAR >= reason_at and row[_LAST_BAR] == ord("|")
+
+
+def _row(row: bytes) -> Row:
+    start = _START.match(row)
+    if not start or not _ends_in_a_name(row, start.end()):
+        raise ValueError("it does not have the fields that were asked for")
+    batch_id, state, status, reason = row[:_LAST_BAR].decode(errors="replace").split("|", 3)
+    name = row[_LAST_BAR + 1 :].decode(errors="replace").rstrip()
+    outcome = states.outcome(batch_id, state, status) if states.has_ended(state) else None
+    return Row(batch_id, state, reason, name, outcome)

@@ -1,5 +1,7 @@
 """What Slurm's job states mean."""
 
+import re
+
 from gridmodel.causes import Cause
 from gridmodel.cluster import BatchState
 from lrms.backend import BatchOutcome
@@ -15,9 +17,17 @@ _KILLS = {
 }
 ENDED = frozenset({"COMPLETED", "FAILED", *_KILLS})
 
+# In a federation, the job runs on another cluster.
+ELSEWHERE = "REVOKED"
+
 _STATES = {
-    "REQUEUED": BatchState.WAITING,
-    "REQUEUE_FED": BatchState.WAITING,
+    **dict.fromkeys(
+        ("PENDING", "REQUEUED", "REQUEUE_FED", "EXPEDITING", ELSEWHERE), BatchState.WAITING
+    ),
+    **dict.fromkeys(
+        ("RUNNING", "CONFIGURING", "COMPLETING", "RESIZING", "SIGNALING", "STAGE_OUT"),
+        BatchState.RUNNING,
+    ),
     "REQUEUE_HOLD": BatchState.HELD,
     "RESV_DEL_HOLD": BatchState.ERROR,
     "SPECIAL_EXIT": BatchState.ERROR,
@@ -25,28 +35,42 @@ _STATES = {
     "STOPPED": BatchState.SUSPENDED,
 }
 # Reasons for which a job stays pending until somebody changes the job or the cluster's rules.
-_HOPELESS = (
-    *("BadConstraints", "DependencyNeverSatisfied", "InvalidAccount", "InvalidQOS"),
-    *("JobHoldMaxRequeue", "PartitionTimeLimit", "PerJobLimit", "PerJob", "requeued held"),
+# Slurm's sentences have spaces in some releases and underscores in others.
+_HOPELESS = re.compile(
+    r"^(?:BadConstraints|DependencyNeverSatisfied|Invalid(?:Account|QOS)|(?:Account|QOS)NotAllowed"
+    r"|JobHoldMaxRequeue|Partition(?:TimeLimit|Config)|MaxMemPerLimit|QOSMin\w+"
+    r"|(?:Assoc|QOS)Max\w+Per(?:Job|Node)(?:Limit)?|Reservation(?:Deleted|Invalid))$"
+    r"|requeued.held$|permitted.to.use.this.partition|^Reservation.+(?:was.deleted|is.invalid)$"
 )
+_STATUS = re.compile(r"(\d+)(?::(\d+))?")
 _SIGKILL = 9
 # Not a signal, but what is left of Slurm's own code for a script that it could not start.
 _NOT_LAUNCHED = 53
 
 
+def has_ended(state: str) -> bool:
+    """Raises ValueError for a state that is not known."""
+    if state not in ENDED and state not in _STATES:
+        raise ValueError(f"the state {state[:40]!r} is not known")
+    return state in ENDED
+
+
 def batch_state(state: str, reason: str) -> BatchState:
     """The state of a job that has not ended. One that is starting or completing is running."""
     if state != "PENDING":
-        return _STATES.get(state, BatchState.RUNNING)
+        return _STATES[state]
     if reason.startswith("JobHeld"):
         return BatchState.HELD
-    return BatchState.ERROR if reason.endswith(_HOPELESS) else BatchState.WAITING
+    return BatchState.ERROR if _HOPELESS.search(reason) else BatchState.WAITING
 
 
-def outcome(batch_id: str, state: str, code: int, signal: int) -> BatchOutcome:
+def outcome(batch_id: str, state: str, status: str) -> BatchOutcome:
     """The state outranks the exit code, which is 0 for many a job that was killed."""
     if state in _KILLS:
         return BatchOutcome(batch_id, None, *_KILLS[state])
+    if state == "COMPLETED" and not _STATUS.fullmatch(status):
+        return BatchOutcome(batch_id, 0)
+    code, signal = _code_and_signal(status)
     if not signal and (code or state == "COMPLETED"):
         return BatchOutcome(batch_id, code)
     if signal == _SIGKILL:
@@ -57,3 +81,12 @@ def outcome(batch_id: str, state: str, code: int, signal: int) -> BatchOutcome:
         reason = f"Slurm failed the job with the exit code {code}:{signal}"
     cause = Cause.SYSTEM_FAULT if signal == _NOT_LAUNCHED else Cause.KILLED
     return BatchOutcome(batch_id, None, cause, reason)
+
+
+def _code_and_signal(status: str) -> tuple[int, int]:
+    """From CODE:SIGNAL, or from the wait status that squeue prints before Slurm 23.02."""
+    found = _STATUS.fullmatch(status)
+    if not found:
+        raise ValueError(f"the exit code is {status[:40]!r}, which is not CODE:SIGNAL")
+    first = int(found[1])
+    return (first, int(found[2])) if found[2] else (first >> 8 & 0xFF, first & 0x7F)

@@ -9,6 +9,7 @@ from tests.live.harness import public_directory, require
 
 # The whole output on two ranks. Two copies that never met would each print "1 ranks, sum 1".
 TWO_RANKS = "2 ranks, sum 3\n"
+TWELVE_RANKS = "12 ranks, sum 78\n"
 
 _SOURCE = r"""
 #include <mpi.h>

@@ -13,17 +13,24 @@ from tests.waiting import eventually
 
 PROGRAMS = ("slurmctld", "slurmd", "munged", "sbatch")
 INSTALLED = "22.05"
-# By version and whether it has a slurmdbd. CI runs the oldest without one and the newest with.
-MATRIX = [
-    pytest.param(
-        (version, has_database),
-        id=f"{version}-{'slurmdbd' if has_database else 'log'}",
-        marks=pytest.mark.versions if (version, has_database) in in_ci else pytest.mark.matrix,
-    )
-    for in_ci in [{("22.05", False), ("26.05", True)}]
-    for version in ("22.05", "24.11", "26.05")
-    for has_database in (False, True)
-]
+# By version and whether it has a slurmdbd.
+IN_CI = [("22.05", False), ("26.05", True)]
+
+
+def _matrix(*databases):
+    return [
+        pytest.param(
+            (version, has_database),
+            id=f"{version}-{'slurmdbd' if has_database else 'log'}",
+            marks=pytest.mark.versions if (version, has_database) in IN_CI else pytest.mark.matrix,
+        )
+        for version in ("22.05", "24.11", "26.05")
+        for has_database in databases
+    ]
+
+
+# Keeps a test that uses `each_slurm` to the clusters that have one.
+with_slurmdbd = pytest.mark.parametrize("shared_versioned_slurm", _matrix(True), indirect=True)
 
 
 class SlurmCluster(PrivateCluster):
@@ -43,7 +50,12 @@ class SlurmCluster(PrivateCluster):
             self.settings["CLUSTER_PREFIX"] = str(_prefix(version))
         # Stands for the profile that puts Slurm's commands on the PATH of a site's workers.
         self.profile = root / "profile.sh"
-        self.profile.write_text(f"export PATH={self.bin}:$PATH\n")
+        # The second variable keeps mpiexec from asking DNS about the nodes' names.
+        self.profile.write_text(f"export PATH={self.bin}:$PATH RES_OPTIONS=attempts:0\n")
+
+    def settings_for_gridce(self):
+        jobs = {"poll_interval": "0.5s", "environment_files": [str(self.profile)]}
+        return {"backends": {"main": {"lrms": "slurm"}}, "jobs": jobs}
 
     def jobs(self):
         return self.run("squeue", "--noheader", "--format=%A").split()
@@ -66,7 +78,7 @@ class SlurmCluster(PrivateCluster):
 
     @contextmanager
     def configured(self, **settings):
-        """With other values in slurm.conf, for those that take effect without a restart."""
+        """With other values in the controller's slurm.conf."""
         path = self.root / "slurm.conf"
         usual = path.read_text()
         kept = [line for line in usual.splitlines() if line.partition("=")[0] not in settings]
@@ -78,8 +90,7 @@ class SlurmCluster(PrivateCluster):
 
     def _reconfigure(self, text):
         (self.root / "slurm.conf").write_text(text)
-        self.run("scontrol", "reconfigure")
-        eventually(lambda: "UP" in self.run("scontrol", "ping", check=False))
+        self.service("restart-slurmctld")
 
 
 def _prefix(version):
@@ -103,7 +114,7 @@ def slurm(shared_slurm, monkeypatch):
     yield from shared_slurm.lent(monkeypatch)
 
 
-@pytest.fixture(scope="module", params=MATRIX)
+@pytest.fixture(scope="module", params=_matrix(False, True))
 def shared_versioned_slurm(request):
     version, has_database = request.param
     programs = (*PROGRAMS, "slurmdbd", "mariadbd") if has_database else PROGRAMS

@@ -2,10 +2,11 @@ import time
 
 import pytest
 
+from gridhost.accounts import own_account
 from gridhost.runner import LocalRunner
 from gridmodel.causes import Cause
 from gridmodel.cluster import BatchState
-from gridmodel.errors import BadConfiguration, Refused, TryLater
+from gridmodel.errors import BadConfiguration, LimitReached, Refused, TryLater
 from gridmodel.jobspec import Array
 from gridmodel.site.backends import BackendSettings
 from gridmodel.states import Action
@@ -14,8 +15,14 @@ from tests.launching import output_of, report_of, shell_job
 from tests.lrms.contract.suite import TICKING, Contract
 from tests.waiting import eventually
 
+NODES = ("node1", "node2")
+
 
 class TestSlurm(Contract):
+    @pytest.fixture
+    def slurm(self, each_slurm):
+        return each_slurm
+
     @pytest.fixture
     def backend(self, slurm, tmp_path):
         return Slurm(BackendSettings(lrms="slurm"), LocalRunner(), tmp_path)
@@ -31,11 +38,14 @@ class TestSlurm(Contract):
         assert job.outcome().cause is Cause.OVER_LIMIT
 
     def test_requests_reach_the_scheduler_whatever_the_environment_says(
-        self, slurm, submit, monkeypatch
+        self, slurm, backend, submit, monkeypatch
     ):
-        monkeypatch.setenv("SBATCH_TIMELIMIT", "5")
-        monkeypatch.setenv("SBATCH_JOB_NAME", "other")
-        node = slurm.run("sinfo", "--noheader", "--format=%N").strip()
+        environment = {"SBATCH_TIMELIMIT": "5", "SBATCH_JOB_NAME": "other"}
+        backend.settings = BackendSettings(lrms="slurm", environment=environment)
+        if slurm.has_database:
+            slurm.run("sacctmgr", "--immediate", "add", "account", "atlas")
+            slurm.run("sacctmgr", "--immediate", "add", "user", own_account().name, "account=atlas")
+            eventually(lambda: "Account=atlas" in slurm.run("scontrol", "show", "assoc_mgr"))
         spec = shell_job(
             "true",
             queue="long",
@@ -45,7 +55,8 @@ class TestSlurm(Contract):
             min_memory_bytes=2**20,
             max_memory_bytes=2**27 + 1,
             disk_bytes=2**20 + 1,
-            candidate_hosts=(node,),
+            candidate_hosts=("node1",),
+            excluded_hosts=("node2",),
             priority=30,
             resources={"constraint": "fast", "licenses": "matlab:1"},
             native_options=("--comment 'two words'", "-J mine"),
@@ -62,7 +73,13 @@ class TestSlurm(Contract):
         assert set(details) >= {
             *(f"JobName={job.launch.tag}", "Partition=long", "Account=atlas", "NumTasks=3"),
             *("TimeLimit=1-06:00:00", "MinMemoryCPU=129M", "MinTmpDiskNode=2M", "Nice=70"),
-            *(f"ReqNodeList={node}", "Features=fast", "Licenses=matlab:1", "Comment=two"),
+            *(
+                "ReqNodeList=node1",
+                "ExcNodeList=node2",
+                "Features=fast",
+                "Licenses=matlab:1",
+                "Comment=two",
+            ),
             *("StartTime=4000000000", "Requeue=1", "MailUser=someone@example.org"),
             "MailType=BEGIN,END,FAIL",
         }
@@ -79,7 +96,7 @@ class TestSlurm(Contract):
             ({"gpus": 1}, "generic resource"),
             ({"resources": {"fpga": "1"}}, "generic resource"),
             ({"reservation": "nosuch"}, "reservation is invalid"),
-            ({"host_count": 2}, "[Nn]ode count"),
+            ({"host_count": 3}, "[Nn]ode count"),
             ({"host_count": 2, "candidate_hosts": ("a",)}, "names fewer"),
             ({"native_options": ("--nosuch",)}, "unrecognized option"),
         ],
@@ -98,13 +115,18 @@ class TestSlurm(Contract):
         eventually(lambda: backend.explain(job.id) == "PartitionDown")
         assert backend.explain("999999") == ""
 
-    def test_a_job_sees_its_own_variables_under_srun_and_not_the_ces(self, submit, monkeypatch):
+    def test_a_job_sees_its_own_variables_under_srun_and_not_the_ces(
+        self, slurm, submit, monkeypatch
+    ):
         monkeypatch.setenv("THE_CES", "leaked")
-        job = submit(shell_job("srun env", environment={"THE_JOBS": "kept"}))
+        monkeypatch.setenv("SLURM_THE_CES", "leaked")
+        job = submit(shell_job(f"{slurm.bin}/srun env", environment={"THE_JOBS": "kept"}))
 
         assert job.outcome().exit_status == 0
         assert "THE_JOBS=kept" in output_of(job.launch)
         assert "THE_CES" not in output_of(job.launch)
+        login = {f"HOME={own_account().home}", f"USER={own_account().name}"}
+        assert login <= set(output_of(job.launch).splitlines())
 
     def test_a_hold_does_not_kill_a_running_job_and_a_stop_reaches_its_program(self, submit):
         job = submit(shell_job(TICKING))
@@ -147,37 +169,89 @@ class TestSlurm(Contract):
         for batch_id in set(slurm.jobs()) - {job.id}:
             slurm.run("scontrol", "update", f"JobId={batch_id}", "JobName=plain")
 
-    def test_jobs_that_the_controller_forgot_are_in_the_completion_log(
-        self, backend, submit, monkeypatch
-    ):
+    def test_jobs_that_the_controller_forgot_are_in_its_records(self, slurm, submit, tmp_path):
         array = submit(shell_job("exit $GRIDCE_TASK", array=Array(last=2)))
-        listed = {array.task(number).outcome() for number in (1, 2)}
+        held = submit(shell_job("true"), held=True)
+        held.control(Action.CANCEL)
+        listed = {array.task(1).outcome(), array.task(2).outcome(), held.outcome()}
         assert report_of(array.launch).claim.batch_id == f"{array.id}_1"
+        settings = BackendSettings(lrms="slurm", environment={"SQUEUE_NAMES": "nothing"})
+        forgetful = Slurm(settings, LocalRunner(), tmp_path)
 
-        monkeypatch.setenv("SQUEUE_NAMES", "nothing")
+        def recorded():
+            history = forgetful.history([array.launch.tag, held.launch.tag])
+            return {outcome for outcomes in history.values() for outcome in outcomes}
 
-        eventually(lambda: set(backend.history([array.launch.tag])[array.launch.tag]) == listed)
+        eventually(lambda: recorded() == listed)
 
-    def test_the_snapshot_has_each_partition(self, backend):
-        with backend.snapshot() as snapshot:
-            found = [(e.queue, e.total_slots, e.usable, e.wall_seconds) for e in snapshot.instances]
+    def test_inherited_variables_change_no_command(self, backend, submit, monkeypatch):
+        def view():
+            with backend.snapshot() as snapshot:
+                return snapshot.instances, list(snapshot.jobs), list(backend.status())
 
+        with monkeypatch.context() as patch:
+            patch.setenv("SBATCH_ARRAY_INX", "1-3")
+            patch.setenv("SBATCH_PARTITION", "closed")
+            job = submit(shell_job("true"), held=True)
+        usual = view()
+        assert usual[2] == [(job.id, job.launch.tag, BatchState.HELD)]
+
+        with monkeypatch.context() as patch:
+            for name in ("SQUEUE_PARTITION", "SINFO_PARTITION", "SCANCEL_PARTITION"):
+                patch.setenv(name, "long")
+            patch.setenv("SLURM_CLUSTERS", "other")
+            assert view() == usual
+            assert job.control(Action.CANCEL) == {}
+
+        assert job.outcome().cause is Cause.KILLED
+
+    def test_an_array_above_the_greatest_size_has_reached_a_limit(self, submit):
+        with pytest.raises(LimitReached, match="job array"):
+            submit(shell_job("true", array=Array(last=1001)))
+
+    @pytest.mark.parametrize(
+        ("request_", "details"),
+        [
+            ({"job_type": "mpi"}, "NumTasks=12 CPUs/Task=1"),
+            ({"chunk": 4, "host_memory_bytes": 2**30}, "NumTasks=3 CPUs/Task=4 MinMemoryNode=1G"),
+            ({"chunk": 4, "host_memory_bytes": 2**30, "max_memory_bytes": 1}, "MinMemoryCPU=256M"),
+        ],
+    )
+    def test_slots_that_may_span_hosts_keep_their_chunks(self, slurm, submit, request_, details):
+        job = submit(shell_job("true", count=12, **request_), held=True)
+
+        assert set(slurm.run("scontrol", "show", "job", job.id).split()) >= set(details.split())
+
+    def test_the_snapshot_has_each_partition_on_its_own_nodes(self, slurm, backend):
+        slurm.run("scontrol", "update", "PartitionName=long", "Nodes=node2")
+        try:
+            with backend.snapshot() as snapshot:
+                found = [(*each[:3], each.usable, each.wall_seconds) for each in snapshot.instances]
+        finally:
+            slurm.run("scontrol", "update", "PartitionName=long", "Nodes=node1,node2")
+
+        assert snapshot.default_queue == "short"
         assert found == [
-            ("short", 8, True, 3600),
-            ("long", 8, True, 3 * 86400),
-            ("stopped", 8, False, None),
-            ("closed", 8, False, None),
+            *(("short", node, 8, True, 3600) for node in NODES),
+            ("long", "node2", 8, True, 3 * 86400),
+            *(("stopped", node, 8, False, None) for node in NODES),
+            *(("closed", node, 8, False, None) for node in NODES),
         ]
 
     def test_the_snapshot_has_a_partitions_memory_limit(self, slurm, backend):
         slurm.run("scontrol", "update", "PartitionName=stopped", "MaxMemPerNode=300")
         try:
             with backend.snapshot() as snapshot:
-                limits = [each.memory_bytes for each in snapshot.instances]
+                limits = {(each.queue, each.memory_bytes) for each in snapshot.instances}
         finally:
             slurm.run("scontrol", "update", "PartitionName=stopped", "MaxMemPerNode=0")
 
-        assert limits == [None, None, 300 * 2**20, None]
+        assert limits == {
+            ("short", None),
+            ("long", None),
+            ("stopped", 300 * 2**20),
+            ("closed", None),
+        }
 
     def test_a_bad_configuration_file_is_named(self, backend, tmp_path):
         (tmp_path / "slurm.conf").write_text("NoSuchKey=1\n")

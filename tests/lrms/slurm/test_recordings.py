@@ -10,6 +10,7 @@ import pytest
 from gridhost.runner import Reply
 from gridmodel.causes import Cause
 from gridmodel.errors import OutcomeUnknown, Refused, TryLater
+from lrms.backend import PartialHistory
 from lrms.history import Ending
 from lrms.slurm import accounting, replies, snapshot, squeue, states
 from lrms.slurm.backend import Slurm
@@ -49,9 +50,7 @@ def recorded_rows():
 
 def test_the_states_of_listed_jobs():
     rows = recorded_rows()
-    found = {
-        id_: states.batch_state(r.state, r.reason) for id_, r in rows.items() if not r.has_ended
-    }
+    found = {id_: states.batch_state(r.state, r.reason) for id_, r in rows.items() if not r.outcome}
 
     assert Counter(found.values()) == {
         "held": 11,
@@ -67,7 +66,7 @@ def test_the_states_of_listed_jobs():
 
 
 def test_the_queue_and_the_completion_log_agree_on_how_jobs_ended():
-    listed = {id_: row.outcome() for id_, row in recorded_rows().items() if row.has_ended}
+    listed = {id_: row.outcome for id_, row in recorded_rows().items() if row.outcome}
     endings = filter(None, map(accounting.read_logged_ending, WHOLE_COMPLETIONS))
     logged = {ending.outcome.batch_id: ending.outcome for ending in endings}
 
@@ -90,7 +89,7 @@ def test_the_queue_and_the_completion_log_agree_on_how_jobs_ended():
 def test_a_memory_kill_outranks_an_exit_code_of_0():
     [row] = squeue.read_rows([b"7|OUT_OF_MEMORY|0|OutOfMemory|gabcdefghijklmn \n"])
 
-    assert row.outcome()[1:3] == (None, Cause.OVER_LIMIT)
+    assert row.outcome[1:3] == (None, Cause.OVER_LIMIT)
 
 
 @pytest.mark.parametrize("output", [b"7|RUNNING|0|None|gabc", b"7|RUNN", b"Usage: squeue\n"])
@@ -166,7 +165,7 @@ def test_nodes_in_each_state():
         b"b|n4|up|30:00|2/0/2/4|draining\na*|n5|up|1-06:00:00|0/0/4/4|down\n"
     )
 
-    assert [each[:8] for each in snapshot.read_instances(lines)] == [
+    assert [each[:8] for each in snapshot.read_instances(lines.splitlines(True))] == [
         ("a", "n5", 4, 0, False, 108000, None, False),
         ("b", "n1", 4, 3, True, 1800, None, False),
         ("b", "n2", 4, 4, True, 1800, None, False),
@@ -179,10 +178,10 @@ def test_the_memory_limits_of_partitions():
     recorded = (SAMPLES / "scontrol-show-partition.txt").read_bytes()
     limited = recorded.replace(b"MaxMemPerNode=UNLIMITED", b"MaxMemPerCPU=2000", 1)
 
-    assert snapshot.read_memory_limits(recorded.splitlines()) == dict.fromkeys(
+    assert dict(snapshot.read_memory_limits(recorded.splitlines(True))) == dict.fromkeys(
         ["short", "long", "stopped", "closed"]
     )
-    assert snapshot.read_memory_limits(limited.splitlines())["short"] == 2000 * 2**20
+    assert dict(snapshot.read_memory_limits(limited.splitlines(True)))["short"] == 2000 * 2**20
 
 
 @pytest.mark.parametrize("name", [name for name in REPLIES if name.startswith("sacct-")])
@@ -192,7 +191,7 @@ def test_sacct_that_fails_or_crashes_is_not_an_empty_history(name):
         "sacct": REPLIES[name]._replace(stdout=(SAMPLES / "sacct-c.txt").read_bytes()),
     }
 
-    with pytest.raises(OutcomeUnknown, match=r"disabled|Permission denied|signal 11"):
+    with pytest.raises(PartialHistory, match=r"disabled|Permission denied|signal 11"):
         replaying(Slurm, answers).history(["gce_ok"])
 
 
@@ -203,7 +202,7 @@ def test_the_completion_log_has_only_the_jobs_that_ran():
     assert {task for number, task in runs if number == "22"} == {1, 2, 3, 4}
     assert runs["5", None][2:14] == (
         *("gce_wall", "lrms1", "lrms1", "short", "vm"),
-        *(1798198127, 1798198127, 1798198194, 67, 0, 1, 1),
+        *(1798198127, 1798198127, 1798198194, 67, None, 1, 1),
     )
 
 
@@ -245,6 +244,8 @@ def test_a_task_with_a_bar_in_its_name_across_the_autumn_clock_change(zone):
 
 
 def test_sacct_endings():
-    assert accounting.read_sacct_ending("7|RUNNING|0:0|tag") is None
-    assert accounting.read_sacct_ending("7_2|FAILED|3:0|tag") == Ending("tag", ("7_2", 3, None, ""))
-    assert accounting.read_sacct_ending("7|CANCELLED by 10|0:0|tag").outcome.cause is Cause.KILLED
+    read = accounting.read_sacct_endings
+
+    assert read("7|RUNNING|0:0|tag") == []
+    assert read("7_2|FAILED|3:0|tag") == [Ending("tag", ("7_2", 3, None, ""))]
+    assert read("7|CANCELLED by 10|0:0|tag")[0].outcome.cause is Cause.KILLED

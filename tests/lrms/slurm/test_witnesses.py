@@ -75,7 +75,7 @@ def test_the_poll(truth):
     assert {key: (row.name, row.state, row.reason) for key, row in rows.items()} == {
         key: (job["name"][:16], job["job_state"], job["state_reason"]) for key, job in truth.items()
     }
-    assert {key: row.outcome().exit_status for key, row in rows.items() if row.has_ended} == {
+    assert {key: row.outcome.exit_status for key, row in rows.items() if row.outcome} == {
         key: job["code"] if job["job_state"] == "COMPLETED" or is_own_exit else None
         for key, job in truth.items()
         for is_own_exit in [job["state_reason"] == "NonZeroExitCode"]
@@ -86,7 +86,7 @@ def test_the_poll(truth):
 def test_the_snapshot(truth):
     """The twin has the snapshot's columns in another order, and lacks the submission time."""
     lines = (SAMPLES / "squeue-O.txt").read_text().replace("\n99|", " ").splitlines()
-    columns = "{1}|{6}|{2}|{10}|{5}|0|{7}|{9}|{13}\t{11}"
+    columns = "{1}|{6}|{2}|{10}|{5}|0|{7}|{9}|{13}\t{11}\n"
 
     jobs = snapshot.read_jobs(columns.format(*line.split("|")).encode() for line in lines)
 
@@ -118,7 +118,7 @@ def test_the_default_table():
     table = (SAMPLES / "squeue-default.txt").read_text()
     rows = re.findall(r"(?ms)^ +(\d+)(?:_\[?([\d%-]+)\]?)? +\w+ (.{8}) +\w+ +([A-Z]+) ", table)
 
-    waiting_or_started = {key: row for key, row in recorded_rows().items() if not row.has_ended}
+    waiting_or_started = {key: row for key, row in recorded_rows().items() if not row.outcome}
 
     assert {key: (row.name[:8], row.state) for key, row in waiting_or_started.items()} == {
         each: (name.lstrip(), LETTERS[letters])
