@@ -10,7 +10,7 @@ BackendSettings:
   timeout: How long one command may take
   accounting_log: Its log of finished jobs, if not in the usual place
   mpi_launcher: The start of a command that runs a program in each slot. `{count}` is their number
-  allowed_resources: The site resources that jobs may name
+  allowed_resources: The site resources that jobs may name. `'*'` is all of them
   allowed_native_options: Regular expressions. A job's native option must match the whole of one
   shared_home: Whether workers see the home. If not, they [reach the service](staging.md) over HTTPS
   service_url: Where such workers reach the service

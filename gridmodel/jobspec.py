@@ -268,6 +268,13 @@ class JobSpec(Frozen):
     def queues(self) -> tuple[str, ...]:
         return (self.queue, *self.other_queues) if self.queue else ()
 
+    def on_one_host(self) -> Self:
+        """A job that may span hosts, tied to one."""
+        changes = {"chunk": self.count, "gpus": self.gpus_on_one_host, "gpus_per_chunk": None}
+        if self.host_memory_bytes:
+            changes |= {"min_memory_bytes": self.memory_per_slot, "host_memory_bytes": None}
+        return self.model_copy(update=changes)
+
     @property
     def needs_launcher(self) -> bool:
         """Whether the copies are started by the site's MPI launcher rather than by the wrapper."""

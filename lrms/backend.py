@@ -115,6 +115,8 @@ class Backend(ABC, Generic[Options]):
             raise Refused(f"{problem}, which only {script.system} reads", cause=Cause.UNSUPPORTED)
 
     def wrapper(self, launch: Launch) -> bytes:
+        if launch.spec.may_span and Feature.SEVERAL_HOSTS not in self.features:
+            launch = launch._replace(spec=launch.spec.on_one_host())
         words = self.settings.mpi_launcher or self.mpi_launcher
         launcher = [word.replace("{count}", str(launch.spec.slots)) for word in words]
         options = self.wrapper_options()

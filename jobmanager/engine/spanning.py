@@ -35,7 +35,7 @@ class HostSizes:
         is_native = spec.script and spec.script.system == backend.lrms
         has_host_amounts = spec.host_memory_bytes or spec.gpus or spec.disk_bytes
         if spec.may_span and has_host_amounts and not is_native and self._fits(spec, queues):
-            return _on_one_host(spec)
+            return spec.on_one_host()
         return spec
 
     def _fits(self, spec: JobSpec, queues: Sequence[str]) -> bool:
@@ -54,10 +54,3 @@ class HostSizes:
                 for queue in (each.queue, _UNNAMED) if is_usual else (each.queue,):
                     largest[queue] = max(largest.get(queue, 0), each.total_slots)
         self._largest, self._next_look = largest, time.monotonic() + KEPT_SECONDS
-
-
-def _on_one_host(spec: JobSpec) -> JobSpec:
-    changes = {"chunk": spec.count, "gpus": spec.gpus_on_one_host, "gpus_per_chunk": None}
-    if spec.host_memory_bytes:
-        changes |= {"min_memory_bytes": spec.memory_per_slot, "host_memory_bytes": None}
-    return spec.model_copy(update=changes)

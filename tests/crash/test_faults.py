@@ -16,7 +16,7 @@ import pytest
 from gridce.testgrid.ca import Credential
 from gridhost.files import write_atomically
 from tests.crash.head import new_head, new_key
-from tests.live.harness import require
+from tests.live.harness import public_directory, require
 from tests.live.service import Answer
 from tests.waiting import eventually
 
@@ -216,6 +216,35 @@ def test_a_hanging_qstat(cell):
         fault.is_over()
         ends_well(head, job_id)
         ends_well(head, accepted_meanwhile)
+
+
+@pytest.fixture
+def commands():
+    with public_directory() as directory:
+        yield directory
+
+
+def test_a_row_that_cannot_be_read(cell, commands):
+    odd = commands / "odd"
+    for name in ("qsub", "qdel", "qconf", "qacct", "qhost"):
+        (commands / name).symlink_to(shutil.which(name))
+    spoil = f"if [ -e {odd} ]; then sed 's/<state>r</<state>?</'; else cat; fi"
+    (commands / "qstat").write_text(f'#!/bin/sh\n{shutil.which("qstat")} "$@" | {spoil}\n')
+    (commands / "qstat").chmod(0o755)
+    backends = {"main": {"lrms": "sge", "bin_directory": str(commands)}}
+    with new_head(jobs=QUICK, backends=backends, service={"gram_port": None}) as head:
+        head.hooks += HOOKS
+        fault, (job_id, gate) = Fault(head.start(), "unreadable-rows"), running_job(head)
+
+        odd.touch()
+        summary = "the batch system of main lists jobs that cannot be read"
+        fault.is_shown("warning", summary, "a row from qstat cannot be read")
+        assert head.http("GET", f"jobs/{job_id}").json["state"] == "running"
+
+        odd.unlink()
+        fault.is_over()
+        gate.touch()
+        ends_well(head, job_id)
 
 
 def test_a_worker_that_dies_with_no_exit_record(head):

@@ -96,3 +96,15 @@ def test_every_back_end_is_published_and_replayed(lrms, request, gridce, tmp_pat
     assert len(of_class(first, "GLUE2ComputingShare")) == len(of_class(first, "GlueCE")) > 0
     gridce.environment = {"PATH": "/nonexistent"}
     assert gridce("info", "--replay", tmp_path / "capture").stdout == first
+
+
+def test_a_row_that_cannot_be_read_is_left_out_and_reported(gridce, recorded):
+    good = waiting(gridce("info"))
+    odd = b'<job_list state="pending"><JB_job_number>9999</JB_job_number></job_list>'
+    before, end, after = SCENE.rpartition(b"</job_list>")
+    recorded.output.write_bytes(before + end + odd + after)
+
+    done = gridce("info")
+
+    assert waiting(done) == good
+    assert "left out: a row from qstat cannot be read" in done.stderr

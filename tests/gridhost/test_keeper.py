@@ -106,3 +106,10 @@ def test_an_account_cannot_look_into_its_deputy(line):
         Command(["sh", "-c", "cat /proc/$PPID/environ"], account="nobody")
     )
     assert "Permission denied" in reply.words
+
+
+def test_an_accounts_command_does_not_inherit_ignored_variables(line):
+    script = "echo ${SGE_CELL-unset}"
+    command = Command(["sh", "-c", script], account="nobody", ignored_variables=["SGE_C*"])
+
+    assert PrivilegedRunner(line).run(command).stdout == b"unset\n"

@@ -44,3 +44,13 @@ def test_a_missing_command_says_what_to_do():
 def test_another_account_is_refused_rather_than_ignored():
     with pytest.raises(GridceError, match="as somebody-else"):
         run("true", account="somebody-else")
+
+
+def test_ignored_variables_are_not_inherited_but_can_still_be_set(monkeypatch):
+    for name in ("SQUEUE_USERS", "SQUEUE_STATES", "MY_SQUEUE_USERS"):
+        monkeypatch.setenv(name, "mine")
+    script = "echo ${SQUEUE_USERS-unset} $SQUEUE_STATES $MY_SQUEUE_USERS"
+
+    reply = run(script, environment={"SQUEUE_STATES": "all"}, ignored_variables=["SQUEUE_*"])
+
+    assert reply.stdout == b"unset all mine\n"

@@ -89,3 +89,10 @@ def test_a_log_is_copied_as_it_grows_and_rotates(ssh_settings, far, tmp_path):
     assert copies(log) == {"acct": b"new\n" * 9000, "acct.1": first + b"more\n"}
     log.unlink()
     assert copies(log.parent) == {"acct.1": first + b"more\n"}
+
+
+def test_ignored_variables_of_the_login_are_not_inherited(ssh_settings):
+    script = "echo ${SSH_CONNECTION-unset} $SSH_CLIENT ${HOME:+kept}"
+    options = {"environment": {"SSH_CLIENT": "ours"}, "ignored_variables": ["NO", "SSH_*"]}
+
+    assert sh(runner_for(ssh_settings), script, **options).stdout == b"unset ours kept\n"

@@ -25,3 +25,15 @@ def test_pbs_is_asked_for_as_many_ranks_as_the_script_was(tmp_path):
     launch = new_launch(tmp_path, script_job("mpiexec app\n", count=8, tasks_per_host=2))
 
     assert b"#PBS -l select=1:ncpus=8:mpiprocs=2\n" in render(launch, "pbs")
+
+
+def test_a_script_that_spans_hosts_sees_the_slots_that_it_got(tmp_path):
+    (tmp_path / "given").write_text("wn1 8 q@wn1 x\nwn2 4 q@wn2 x\n")
+    text = "echo $SLURM_NNODES $SLURM_TASKS_PER_NODE $SLURM_CPUS_ON_NODE $SLURM_JOB_NODELIST\n"
+    script = Script(text=text, system="slurm", tasks_per_host=6)
+    spec = script_job("").model_copy(update={"script": script, "count": 12, "chunk": 2})
+    launch = new_launch(tmp_path, spec)
+
+    run(launch, HOME=str(tmp_path), PE_HOSTFILE=str(tmp_path / "given"))
+
+    assert output_of(launch) == "2 4,2 8 wn1,wn2\n"

@@ -88,6 +88,17 @@ def test_multiple_runs_a_copy_per_slot_and_reports_the_first_failure(tmp_path, s
     assert sorted(output_of(launch).split()) == ["0", "1", "2"]
 
 
+def test_a_rerunnable_job_that_was_sealed_does_not_start_again(tmp_path, shell):
+    launch = new_launch(tmp_path, shell_job("echo ran; kill -9 $$", rerunnable=True))
+    run(launch)
+    run(launch)
+
+    (launch.sandbox / "sealed").touch()
+    run(launch)
+
+    assert output_of(launch) == "ran\nran\n"
+
+
 def test_single_runs_one_copy_with_the_limits_of_all_its_slots(tmp_path, shell):
     limits = {"cpu_seconds": 10, "address_space_bytes": 2**30}
     spec = shell_job("ulimit -t; ulimit -v", count=3, job_type="single", **limits)

@@ -100,7 +100,7 @@ class TinyQ(Backend[TinyQOptions]):
             start=start,
             end=end,
             wall_seconds=end - start,
-            cpu_seconds=0,  # tinyq does not measure it
+            cpu_seconds=None,  # tinyq does not measure it
             processors=1,
             nodes=1,
             real_memory_kb=None,

@@ -43,6 +43,8 @@ SITE = Site(
     [
         (ANN, {}, None, ("a", "short", 3600)),
         (ANN, {"wall_seconds": 7200}, None, ("a", "long", 7200)),
+        (ANN, {"queue": "gone", "other_queues": ["long"]}, None, ("a", "long", 172800)),
+        (BIO, {"queue": "long", "other_queues": ["short"]}, None, ("a", "short", 1800)),
         (PILOT, {}, None, ("b", "pilots", 1800)),
         (PILOT, {}, "a", ("a", "short", 1800)),
         (BIO, {"queue": "short"}, None, ("a", "short", 1800)),
@@ -233,3 +235,9 @@ async def test_a_job_cannot_be_altered_into_a_full_queue(new_engine):
 
         with pytest.raises(TryLater, match="the queue full already has"):
             await Desk(engine).alter(ANN, job.id, {"queue": "full"})
+
+
+def test_a_back_end_with_no_virtual_queues_gets_the_whole_list():
+    spec = JobSpec(executable="x", queue="one", other_queues=["two"])
+
+    assert as_submitted(SITE, *place(SITE, spec, ANN, "bare"))[1] == ("one", "two")
