@@ -49,7 +49,7 @@ def main(lrms, config, shared, only, report, **terms):
             [
                 *(str(_TESTS), "-v", "-k", only, f"--basetemp={directory}/jobs", "--timeout=0"),
                 # The checkout's own fixtures are for private services, and clear the environment.
-                *("--noconftest", "-p", "no:cacheprovider"),
+                *("--noconftest", "-p", "no:cacheprovider", "-p", "no:hypothesispytest"),
                 # A longer traceback, or the log, could show other users' jobs.
                 *("--tb=short", "--show-capture=no"),
             ],
