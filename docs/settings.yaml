@@ -194,7 +194,7 @@ HTCondorOptions:
   queues: By name, the expression that a queue's slots match
   verify: Refuse a job that is too large for every slot
 LSFOptions:
-  legacy: The release is older than 10.1 Fix Pack 2, so its commands have no `-json`
+  legacy: The release is older than 10.1 Fix Pack 2, so its commands have no `-json`. If unset, `lsid` tells
   memory_unit: LSF's `LSF_UNIT_FOR_LIMITS`. Without it, each size carries its own unit
   memory_limit_scope: What LSF applies a memory limit to
   reservation_scope: What LSF reserves a resource for; one of `slot`, `host` and `job`
@@ -206,6 +206,7 @@ OpenPBSOptions:
 GridEngineOptions:
   parallel_environment: For jobs with several slots on one host
   several_hosts_environment: For jobs with [several hosts](batch-systems/sge.md)
+  spanning_environment: For slots that may lie on any hosts. By default, the cell's allocation rules decide
   min_memory_resource: What `min_memory` asks for
   max_memory_resource: What `max_memory` asks for
   gpu_resource: What `gpus` asks for

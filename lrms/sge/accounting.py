@@ -2,31 +2,24 @@
 
 import json
 import re
+from collections.abc import Sequence
 from operator import attrgetter
 from typing import Any, NamedTuple
 
-from gridmodel.batchrecord import BatchRecord, whole_number
+from gridmodel.batchrecord import BatchRecord, optional, whole_number
 from lrms.jsonline import read_json
 
 _FEWEST_FIELDS = 43
 _AFTER_CATEGORY = 40
 _IO_WAIT = re.compile(r"\d+\.\d+")
-_NO_PART = ("", "NONE")
+_NOTHING = ("", "NONE")
 # As seconds or as milliseconds, these would lie three thousand years ahead.
 _MILLISECONDS_FROM = 10**11
 _MICROSECONDS_FROM = 10**14
-_FIGURES = {
-    "submitted": "submission time",
-    "start": "start time",
-    "end": "end time",
-    "wall": "wall time",
-    "cpu": "CPU time",
-    "slots": "slot count",
-    "task": "task number",
-    "real_memory_kb": "resident memory",
-    "virtual_memory_bytes": "virtual memory",
-}
-_figure_texts = attrgetter(*_FIGURES)
+_figure_texts = attrgetter(
+    *("submitted", "start", "end", "wall", "cpu", "slots", "task"),
+    *("real_memory_kb", "virtual_memory_bytes"),
+)
 
 
 class Ending(NamedTuple):
@@ -61,6 +54,9 @@ class _Fields(NamedTuple):
     cpu: str
     part: str
     virtual_memory_bytes: str
+    environment: str
+    user_cpu: str
+    system_cpu: str
 
 
 def read_record(line: str) -> BatchRecord | None:
@@ -68,11 +64,15 @@ def read_record(line: str) -> BatchRecord | None:
     fields = _fields(line)
     if fields is None:
         return None
-    submitted, start, end, wall, cpu, slots, task, real, virtual = _figures(fields)
+    try:
+        figures: Sequence[Any] = list(map(round, map(float, _figure_texts(fields))))
+    except (ValueError, OverflowError):
+        figures = _figures_despite_odd_ones(fields)
+    submitted, start, end, wall, cpu, slots, task, real, virtual = figures
     if not start:
         return None
     if end >= _MILLISECONDS_FROM:
-        submitted, start, end = _in_seconds(submitted), _in_seconds(start), _in_seconds(end)
+        submitted, start, end = _in_seconds(submitted or 0), _in_seconds(start), _in_seconds(end)
     # By position, which is quicker than by name.
     return BatchRecord(
         fields.batch_id,
@@ -85,20 +85,20 @@ def read_record(line: str) -> BatchRecord | None:
         submitted or None,
         start,
         end,
-        wall,
+        end - start if wall is None else wall,
         cpu,
         slots,
         None,
         real,
-        virtual // 1024,
-        None if fields.part in _NO_PART else fields.part,
+        virtual and virtual // 1024,
+        None if fields.part in _NOTHING else fields.part,
     )
 
 
 def read_ending(line: str) -> Ending | None:
     """How the job on a line ended. None for a comment or a parallel task; ValueError if bad."""
     fields = _fields(line)
-    if fields is None or fields.part not in _NO_PART:
+    if fields is None or fields.part not in _NOTHING:
         return None
     task = whole_number(fields.task, "task number")
     return Ending(
@@ -132,8 +132,12 @@ def _colon_fields(line: str) -> _Fields:
             break
     else:
         index = _AFTER_CATEGORY
+    # With a field more or less, these two would hold a neighbour's kind of value.
+    if not values[35].isdecimal() or _IO_WAIT.fullmatch(values[_AFTER_CATEGORY - 1]):
+        raise ValueError("the fields are not in the order of accounting(5)")
+    after = values[index + 1 : index + 3]
     return _Fields._make(
-        (*values[:6], *values[8:14], values[16], *values[34:37], *values[index + 1 : index + 3])
+        (*values[:6], *values[8:14], values[16], *values[34:37], *after, values[33], *values[14:16])
     )
 
 
@@ -150,32 +154,55 @@ def _json_fields(line: str) -> _Fields:
 
 def _from_object(job: dict[str, Any]) -> _Fields:
     usage = job.get("usage", {})
-    kernel, measured = usage.get("rusage", {}), usage.get("eusage", {})
+    # Open Cluster Scheduler renamed the second in 9.0.6.
+    kernel, measured = usage.get("rusage", {}), usage.get("eusage") or usage.get("usage", {})
     values = (
         *(job.get(key, "") for key in ("qname", "hostname", "group", "owner", "job_name")),
         job["job_number"],
         *(job.get(key, 0) for key in ("submission_time", "start_time", "end_time")),
         job.get("failed", 0),
         job.get("exit_status", 0),
-        kernel.get("ru_wallclock", 0),
-        kernel.get("ru_maxrss", 0),
-        job.get("slots", 1),
+        kernel.get("ru_wallclock"),
+        kernel.get("ru_maxrss"),
+        job.get("slots"),
         job.get("task_number", 0),
-        measured.get("cpu", kernel.get("ru_utime", 0) + kernel.get("ru_stime", 0)),
+        measured.get("cpu"),
         # The code and the manual spell this key differently.
         job.get("pe_taskid") or job.get("pe_task_id") or "",
-        measured.get("maxvmem", 0),
+        measured.get("maxvmem"),
+        job.get("granted_pe") or "",
+        kernel.get("ru_utime"),
+        kernel.get("ru_stime"),
     )
     return _Fields._make(map(str, values))
 
 
-def _figures(fields: _Fields) -> list[int]:
-    texts = _figure_texts(fields)
-    try:
-        return list(map(round, map(float, texts)))
-    except (ValueError, OverflowError):
-        # The slower way names the field.
-        return list(map(whole_number, texts, _FIGURES.values()))
+def _figures_despite_odd_ones(fields: _Fields) -> list[int | None]:
+    """Slower. It names a figure that is needed, and does without any other."""
+    cpu, slots = _figure(fields.cpu), _figure(fields.slots)
+    if cpu is None:
+        cpu = optional(_sum_of, (fields.user_cpu, fields.system_cpu))
+    if slots is None:
+        slots = 1 if fields.environment in _NOTHING else whole_number(fields.slots, "slot count")
+    return [
+        _figure(fields.submitted),
+        whole_number(fields.start, "start time"),
+        whole_number(fields.end, "end time"),
+        _figure(fields.wall),
+        cpu,
+        slots,
+        whole_number(fields.task, "task number"),
+        _figure(fields.real_memory_kb),
+        _figure(fields.virtual_memory_bytes),
+    ]
+
+
+def _figure(text: str) -> int | None:
+    return optional(_sum_of, (text,))
+
+
+def _sum_of(texts: Sequence[str]) -> int:
+    return whole_number(sum(map(float, texts)), "figure")
 
 
 def _in_seconds(time: int) -> int:

@@ -4,23 +4,24 @@ import os
 import time
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
+from functools import cached_property
 from pathlib import Path
-from typing import Annotated, BinaryIO
-
-from pydantic import Field
+from typing import BinaryIO
 
 from gridhost.runner import Reply
 from gridmodel.batchrecord import BatchRecord
-from gridmodel.cluster import ClusterSnapshot
+from gridmodel.cluster import BadRow, ClusterSnapshot
 from gridmodel.errors import Refused
-from gridmodel.jobspec import Frozen, JobSpec
+from gridmodel.jobspec import JobSpec
 from gridmodel.launch import Launch
-from gridmodel.site.values import Name
 from gridmodel.states import Action
-from lrms.backend import Backend, BatchJob, BatchOutcome
+from lrms.backend import Backend, BatchJob, Diagnosis, History
 from lrms.features import Feature
 from lrms.history import lines_naming
-from lrms.sge import accounting, replies
+from lrms.sge import accounting, fitting, replies
+from lrms.sge.cell import Cell
+from lrms.sge.diagnosis import diagnose
+from lrms.sge.options import GridEngineOptions
 from lrms.sge.qstat import read_jobs
 from lrms.sge.snapshot import qstat_arguments, read_snapshot
 
@@ -34,23 +35,6 @@ _CONTROL_COMMANDS = {
 # What Debian's commands assume when the variable is not set.
 _DEFAULT_ROOT = "/var/lib/gridengine"
 
-_EnvironmentName = Annotated[str, Field(pattern=r"^([A-Za-z0-9_.-]|\{slots_per_host\})+$")]
-
-
-class GridEngineOptions(Frozen):
-    parallel_environment: Name = "smp"
-    # A job cannot ask for a number of hosts: only an environment's allocation rule fixes that.
-    several_hosts_environment: _EnvironmentName = "mpi{slots_per_host}"
-    # Not mem_free: verification ignores load values, so it would refuse every such job.
-    min_memory_resource: Name = "mem_total"
-    max_memory_resource: Name = "h_vmem"
-    gpu_resource: Name = "gpu"
-    disk_resource: Name = "scratch"
-    # Those of the last two that Grid Engine multiplies by a job's slots.
-    per_slot_resources: tuple[Name, ...] = ()
-    # Have qsub refuse a job that no queue can ever run, which would otherwise wait for ever.
-    verify: bool = True
-
 
 class GridEngine(Backend[GridEngineOptions]):
     lrms = "sge"
@@ -59,6 +43,11 @@ class GridEngine(Backend[GridEngineOptions]):
     # Hosts of a job's own need a resource that a site defines and names itself.
     features = frozenset(Feature) - {Feature.EXCLUSIVE}
     has_arrays = True
+    # None of these narrows a listing, but each changes or adds to what is printed.
+    ignored_variables = (
+        *("SGE_DEBUG_*", "SGE_COMMLIB_DEBUG*", "SGE_QSTAT_*", "SGE_ENABLE_MSG_ID"),
+        *("SGE_SINGLE_LINE", "SGE_LONG_*", "SGE_DELAY_AFTER_SUBMIT", "MORE_INFO"),
+    )
     options_model = GridEngineOptions
 
     def check(self, spec: JobSpec) -> None:
@@ -70,26 +59,27 @@ class GridEngine(Backend[GridEngineOptions]):
             )
 
     def submit(self, launch: Launch, wrapper: bytes) -> str:
-        def qsub(verification: str) -> Reply:
-            return self.run(
-                "qsub", "-terse", "-w", verification, stdin=wrapper, account=launch.account
-            )
+        def qsub(verification: str, fitted: Sequence[str]) -> Reply:
+            arguments = ("-terse", "-w", verification, *fitted)
+            return self.run("qsub", *arguments, stdin=wrapper, account=launch.account)
 
-        reply = qsub("e" if self.options.verify else "n")
-        if reply.status and "no suitable queues" in reply.words:
-            raise Refused(
-                f"no Grid Engine queue can ever run this job: {replies.mismatches(qsub('v'))}",
-                remedy="ask for less, or for another queue",
-            )
-        return replies.submitted_id(reply)
+        first, *others = fitting.choices(launch, self.options, self._cell)
+        for choice in (first, *others):
+            reply = qsub("e" if self.options.verify else "n", choice)
+            if not (reply.status and "no suitable queues" in reply.words):
+                return replies.submitted_id(reply)
+        raise Refused(
+            f"no Grid Engine queue can ever run this job: {replies.mismatches(qsub('v', first))}",
+            remedy="ask for less, or for another queue",
+        )
 
-    def status(self) -> Iterator[BatchJob]:
+    def status(self) -> Iterator[BatchJob | BadRow]:
         # -s overrides any default in sge_qstat that would hide jobs.
         with self._qstat("-xml", "-u", "*", "-s", "prs") as xml:
             yield from read_jobs(xml)
 
-    def history(self, tags: Collection[str]) -> dict[str, list[BatchOutcome]]:
-        outcomes: dict[str, list[BatchOutcome]] = {}
+    def history(self, tags: Collection[str]) -> History:
+        outcomes: History = {}
         for ending in lines_naming(self, tags, accounting.read_ending):
             outcomes.setdefault(ending.name, []).append(replies.outcome(ending))
         return outcomes
@@ -105,6 +95,9 @@ class GridEngine(Backend[GridEngineOptions]):
 
     def explain(self, batch_id: str) -> str:
         return replies.waiting_reason(self.run("qstat", "-j", self.array_id(batch_id)))
+
+    def diagnose(self) -> Iterator[Diagnosis]:
+        return diagnose(self.options, self._cell)
 
     def snapshot(self) -> AbstractContextManager[ClusterSnapshot]:
         return self.survey(int(time.time()), ())
@@ -125,6 +118,10 @@ class GridEngine(Backend[GridEngineOptions]):
 
     def read_accounting(self, line: str) -> BatchRecord | None:
         return accounting.read_record(line)
+
+    @cached_property
+    def _cell(self) -> Cell:
+        return Cell(self)
 
     @contextmanager
     def _qstat(self, *arguments: str) -> Iterator[BinaryIO]:

@@ -1,7 +1,7 @@
 """The output of `qstat -xml`, read a piece at a time."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache, partial
 from itertools import chain, pairwise
@@ -9,13 +9,15 @@ from typing import BinaryIO, cast
 
 from lxml import etree
 
-from gridmodel.cluster import BatchState
+from gridmodel.cluster import BadRow, BatchState
 from gridmodel.errors import TryLater
 from lrms.backend import BatchJob
+from lrms.rows import read_rows
 
 Element = etree._Element
 
 _CHUNK_BYTES = 2**16
+_STATE_LETTERS = frozenset("dEhqrRsStTwx")
 
 # qstat copies any byte of a user's request into its output, which is then not XML. The parser's
 # own recovery is no cure, because it also takes a truncated document for a smaller cluster.
@@ -26,18 +28,35 @@ _HARMLESS = bytes(
 _SCHEMA_ADDRESS = re.compile(rb'(?<=<job_info)\s+xmlns:xsd="[^"]*"')
 
 
-def read_jobs(xml: BinaryIO) -> Iterator[BatchJob]:
+def read_jobs(xml: BinaryIO) -> Iterator[BatchJob | BadRow]:
     """Each job and array task in `qstat -xml`. Output that was cut short ends in TryLater."""
     with unreadable_as_try_later():
-        for row in read_elements(xml, "job_list"):
-            fields = {child.tag: child.text or "" for child in row}
-            number, name = fields["JB_job_number"], fields["JB_name"]
-            state = batch_state(fields["state"])
-            if tasks := fields.get("tasks"):
-                for task in chain.from_iterable(task_ranges(tasks)):
-                    yield BatchJob(f"{number}.{task}", name, state)
+        for jobs in read_rows("qstat", read_elements(xml, "job_list"), _jobs_in, shown):
+            if isinstance(jobs, BadRow):
+                yield jobs
             else:
-                yield BatchJob(number, name, state)
+                yield from jobs
+
+
+def _jobs_in(row: Element) -> Iterable[BatchJob]:
+    fields = {child.tag: child.text or "" for child in row}
+    number, name = job_number(fields["JB_job_number"]), fields["JB_name"]
+    state = batch_state(fields["state"])
+    if not (tasks := fields.get("tasks")):
+        return (BatchJob(number, name, state),)
+    ranges = list(task_ranges(tasks))
+    return (BatchJob(f"{number}.{task}", name, state) for task in chain.from_iterable(ranges))
+
+
+def shown(element: Element) -> str:
+    """A row's own values, without those of the rows in it."""
+    return " ".join(f"{child.tag!s}={child.text}" for child in element if child.text)
+
+
+def job_number(text: str | None) -> str:
+    if not (text and text.isdecimal()):
+        raise ValueError(f"{text!r} is no job number")
+    return text
 
 
 def task_ranges(tasks: str) -> Iterator[range]:
@@ -50,6 +69,8 @@ def task_ranges(tasks: str) -> Iterator[range]:
 
 @cache
 def batch_state(letters: str) -> BatchState:
+    if not letters or not _STATE_LETTERS.issuperset(letters):
+        raise ValueError(f"{letters!r} is no known state")
     if "E" in letters:
         return BatchState.ERROR
     if "q" in letters or "w" in letters:
@@ -88,8 +109,6 @@ def unreadable_as_try_later() -> Iterator[None]:
         yield
     except etree.XMLSyntaxError as error:
         raise TryLater(f"qstat's output is empty, cut short or not XML: {error.msg}") from None
-    except KeyError as error:
-        raise TryLater(f"qstat's output lacks the element {error}") from None
     except ValueError as error:
         raise TryLater(f"cannot read qstat's output: {error}") from None
 

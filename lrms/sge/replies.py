@@ -5,9 +5,17 @@ from collections.abc import Sequence
 
 from gridhost.runner import Reply
 from gridmodel.causes import Cause
-from gridmodel.errors import BadConfiguration, GridceError, OutcomeUnknown, Refused, TryLater
+from gridmodel.errors import (
+    BadConfiguration,
+    GridceError,
+    LimitReached,
+    OutcomeUnknown,
+    Refused,
+    TryLater,
+)
 from gridmodel.text import one_line
 from lrms.backend import BatchOutcome
+from lrms.replies import unexplained
 from lrms.sge.accounting import Ending
 
 _NO_CELL = re.compile(
@@ -19,7 +27,8 @@ _INTERRUPTED = re.compile(r"commlib|gdi request|(?:to|from|contact) qmaster")
 _BAD_OPTIONS = re.compile(r"^qsub: |invalid option|Unknown option|Unable to read script")
 # Names that users and sites chose, which must not be taken for Grid Engine's own words.
 _QUOTED_NAME = re.compile(r'"[^"/]*"')
-_FULL = re.compile(r"jobs are allowed|try again later", re.IGNORECASE)
+_FULL = re.compile(r"jobs are allowed|job with more than \d+ tasks")
+_LATER = re.compile(r"try again later", re.IGNORECASE)
 _CAUSES = {"unknown queue": Cause.UNKNOWN_QUEUE, "requested project": Cause.UNKNOWN_PROJECT}
 
 _CONTROL_REFUSAL = re.compile(r"privileges|permission|must be|can ?not be applied")
@@ -56,6 +65,11 @@ def failure(reply: Reply) -> GridceError:
     return OutcomeUnknown(f"Grid Engine did not answer properly: {words}")
 
 
+def is_troubled(reply: Reply) -> bool:
+    own_words = _QUOTED_NAME.sub("", reply.words)
+    return any(sign.search(own_words) for sign in (_UNREACHABLE, _INTERRUPTED, _NO_CELL))
+
+
 def submitted_id(reply: Reply) -> str:
     """The job number that `qsub -terse` printed, perhaps after a verifier's remarks."""
     numbers = re.findall(rb"^(\d+)(?:\.\d+-\d+:\d+)?$", reply.stdout, re.MULTILINE)
@@ -64,10 +78,13 @@ def submitted_id(reply: Reply) -> str:
     words = reply.words
     own_words = _QUOTED_NAME.sub("", words)
     if _FULL.search(own_words):
+        raise LimitReached(f"Grid Engine takes no more jobs now: {words}")
+    if _LATER.search(own_words):
         raise TryLater(f"Grid Engine takes no job now: {words}")
-    refused = "Unable to run job" in own_words or _BAD_OPTIONS.search(own_words)
-    if not refused or _INTERRUPTED.search(own_words) or _NO_CELL.search(own_words):
+    if is_troubled(reply):
         raise failure(reply)
+    if "Unable to run job" not in own_words and not _BAD_OPTIONS.search(own_words):
+        raise unexplained("Grid Engine", reply)
     reason = words.removeprefix("Unable to run job: ").removesuffix(" Exiting.")
     cause = next((cause for sign, cause in _CAUSES.items() if sign in own_words), Cause.REFUSED)
     raise Refused(f"Grid Engine refused the job: {reason}", cause=cause)

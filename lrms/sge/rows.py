@@ -7,12 +7,16 @@ from functools import lru_cache
 from typing import Any
 
 from gridmodel.cluster import ClusterJob, Requests
-from lrms.sge.qstat import Element, batch_state, children_of, task_ranges
+from lrms.sge.qstat import Element, batch_state, children_of, job_number, task_ranges
 from lrms.sge.values import bytes_in, seconds_in
+
+# Open Cluster Scheduler 9 has the last in place of the second.
+_TIMES = ("JAT_start_time", "JB_submission_time", "JAT_submission_time")
 
 
 class RowReader:
-    def __init__(self, memory_resource: str, resources: Collection[str]) -> None:
+    def __init__(self, memory_resource: str, resources: Collection[str], now: int) -> None:
+        self._now = now
         self._memory = memory_resource
         self._resources = resources
 
@@ -29,22 +33,31 @@ class RowReader:
                 queues += (child.text or "",)
             else:
                 children[tag] = child
-        number = children["JB_job_number"].text or ""
+        number = job_number(children["JB_job_number"].text)
         tasks = children["tasks"].text if "tasks" in children else None
-        since = children["JAT_start_time" if "JAT_start_time" in children else "JB_submission_time"]
         return ClusterJob(
             f"{number}.{tasks}" if tasks else number,
             children["JB_owner"].text or "",
             batch_state(children["state"].text or ""),
             int(children["slots"].text or ""),
             queues or ((asked["qname"],) if asked.get("qname") else ()),
-            int(datetime.fromisoformat(f"{since.text}Z").timestamp()),
+            self._since(children),
             sum(map(len, task_ranges(tasks))) if tasks else 1,
             seconds_in(asked.get("h_rt") or asked.get("s_rt")),
             seconds_in(asked.get("h_cpu") or asked.get("s_cpu")),
-            bytes_in(asked.get(self._memory)),
+            bytes_in(asked.get(self._memory) or asked.get("h_vmem")),
             self._requests(asked) if self._resources else (),
         )
+
+    def _since(self, children: dict[Any, Element]) -> int:
+        """A job with no readable time still counts."""
+        for tag in _TIMES:
+            if tag in children:
+                try:
+                    return int(datetime.fromisoformat(f"{children[tag].text}Z").timestamp())
+                except ValueError:
+                    continue
+        return self._now
 
     def _requests(self, asked: dict[str, str | None]) -> Requests:
         return tuple((name, asked[name] or "") for name in self._resources if name in asked)

@@ -1,48 +1,53 @@
 """A cell's queues and jobs, from one call of qstat."""
 
+import time
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
-from itertools import chain
+from itertools import chain, takewhile
 from typing import BinaryIO
 
-from gridmodel.cluster import ClusterJob, ClusterSnapshot, Offer, QueueInstance, Slots
-from lrms.sge.qstat import Element, children_of, read_elements, unreadable_as_try_later
+from gridmodel.cluster import BadRow, ClusterJob, ClusterSnapshot, Offer, QueueInstance, Slots
+from lrms.rows import read_rows, set_aside
+from lrms.sge.qstat import Element, children_of, read_elements, shown, unreadable_as_try_later
 from lrms.sge.rows import RowReader, queues_matching
 from lrms.sge.values import bytes_in, seconds_in
 
-# The letters of a queue instance's state, as qstat(1) lists them.
+# The letters of a queue instance's state, as qstat(1) lists them. Any other is out of service.
 _DISABLED = frozenset("dD")
-_OUT_OF_SERVICE = frozenset("usSCEco")
 _OVERLOADED = frozenset("aA")
 
 
 def qstat_arguments(memory_resource: str, resources: Collection[str]) -> tuple[str, ...]:
     # No -ext: it removes the start and submission times. -s overrides a default that hides jobs.
-    shown = dict.fromkeys(("slots", "h_rt", "s_rt", "h_cpu", "s_cpu", memory_resource, *resources))
-    return ("-xml", "-u", "*", "-s", "prs", "-f", "-r", "-F", ",".join(shown))
+    limits = ("h_rt", "s_rt", "h_cpu", "s_cpu", "h_vmem", memory_resource)
+    names = dict.fromkeys(("slots", *limits, *resources))
+    return ("-xml", "-u", "*", "-s", "prs", "-f", "-r", "-F", ",".join(names))
 
 
 def read_snapshot(
-    xml: BinaryIO, memory_resource: str = "h_vmem", resources: Collection[str] = ()
+    xml: BinaryIO, memory_resource: str = "h_rss", resources: Collection[str] = ()
 ) -> ClusterSnapshot:
     """Read the queues and started jobs now, and the other jobs as the caller asks for them."""
     elements = read_elements(xml, "job_list", "Queue-List", "queue_info")
-    reader = RowReader(memory_resource, resources)
+    reader = RowReader(memory_resource, resources, int(time.time()))
     section = _QueueSection(memory_resource, resources)
+    bad_rows: list[BadRow] = []
+
+    def add(element: Element) -> None:
+        if element.tag == "job_list":
+            section.rows.append(reader.job(element))
+        else:
+            section.add_instance(element)
+
     with unreadable_as_try_later():
-        for element in elements:
-            tag = element.tag
-            if tag == "job_list":
-                section.rows.append(reader.job(element))
-            elif tag == "Queue-List":
-                section.add_instance(element)
-            else:
-                break
+        in_section = takewhile(lambda element: element.tag != "queue_info", elements)
+        bad_rows += read_rows("qstat", in_section, add, shown)
     names = tuple(dict.fromkeys(instance.queue for instance in section.instances))
-    jobs = chain(section.started_jobs(names), _unstarted_jobs(map(reader.job, elements), names))
+    unstarted = set_aside(read_rows("qstat", elements, reader.job, shown), bad_rows)
+    jobs = chain(section.started_jobs(names), _unstarted_jobs(unstarted, names))
     hosts = section.limited_hosts()
     instances = [_within(each, hosts.get(each.host)) for each in section.instances]
-    return ClusterSnapshot(instances, jobs, section.free_in_cell, hosts)
+    return ClusterSnapshot(instances, jobs, section.free_in_cell, hosts, bad_rows=bad_rows)
 
 
 class _QueueSection:
@@ -61,19 +66,24 @@ class _QueueSection:
 
     def add_instance(self, element: Element) -> None:
         fields = {child.tag: child.text or "" for child in children_of(element)}
+        # Its jobs count even if the rest of it cannot be read.
+        rows, self.rows = self.rows, []
+        queue, _, host = fields["name"].partition("@")
+        self._place(rows, queue)
         # A resource's type says where it is set (global, host, queue), and if it is consumable.
-        shown = {
+        values = {
             each.get("name"): (each.text or "", each.get("type") or "")
             for each in element.iterchildren("resource")
         }
-        limits = {name: value for name, (value, _) in shown.items()}
-        queue, _, host = fields["name"].partition("@")
+        limits = {name: value for name, (value, _) in values.items()}
         total, used = int(fields["slots_total"]), int(fields["slots_used"])
         self._used_on_host[host] += used
-        free = self._free_slots(host, *shown.get("slots", (str(total - used), "qc")))
+        free = self._free_slots(host, *values.get("slots", (str(total - used), "qc")))
         state = set(fields.get("state", ""))
-        usable = not state & (_DISABLED | _OUT_OF_SERVICE)
-        memory, memory_type = shown.get(self._memory_resource, ("", ""))
+        usable = state <= _OVERLOADED
+        # What is left of a consumable is no limit on a job.
+        memory = (values.get(name, ("", "")) for name in (self._memory_resource, "h_vmem"))
+        sizes = (bytes_in(size) for size, kind in memory if kind.endswith("f"))
         self.instances.append(
             QueueInstance(
                 queue,
@@ -83,17 +93,15 @@ class _QueueSection:
                 usable=usable,
                 wall_seconds=seconds_in(limits.get("h_rt")) or seconds_in(limits.get("s_rt")),
                 cpu_seconds=seconds_in(limits.get("h_cpu")) or seconds_in(limits.get("s_cpu")),
-                draining=not usable and not state & _OUT_OF_SERVICE,
-                # What is left of a consumable is no limit on a job.
-                memory_bytes=bytes_in(memory) if memory_type.endswith("f") else None,
+                draining=not usable and state <= _DISABLED | _OVERLOADED,
+                memory_bytes=min(filter(None, sizes), default=None),
                 offers={
-                    name: Offer(shown[name][0], consumable=shown[name][1].endswith("c"))
+                    name: Offer(values[name][0], consumable=values[name][1].endswith("c"))
                     for name in self._resources
-                    if name in shown
+                    if name in values
                 },
             )
         )
-        self._place_rows(queue)
 
     def limited_hosts(self) -> dict[str, Slots]:
         return {
@@ -116,13 +124,12 @@ class _QueueSection:
             self.free_in_cell = max(free, 0)
         return max(free, 0)
 
-    def _place_rows(self, queue: str) -> None:
+    def _place(self, rows: list[ClusterJob], queue: str) -> None:
         """A parallel job has a row in each instance that it uses, with that instance's share."""
-        for row in self.rows:
+        for row in rows:
             job, queues, slots = self._started.get(row.batch_id, (row, (), 0))
             queues = queues if queue in queues else (*queues, queue)
             self._started[row.batch_id] = job, queues, slots + row.slots
-        self.rows.clear()
 
 
 def _within(instance: QueueInstance, host: Slots | None) -> QueueInstance:

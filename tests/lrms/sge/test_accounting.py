@@ -11,7 +11,18 @@ from tests.outside import outside_sample
 
 RECORDED = (SAMPLES / "sge-8.1.9").read_text().splitlines()
 JSON_LINE = (SAMPLES / "sge.jsonl").read_text()
+LINE = (
+    "q:wn1:astro:ann:job:7:sge:0:100:200:260:0:0:59:30.4:1.4:2048.0:0:0:0:0:0:0:0:0.0:0:0:0:0:0:0:"
+    "NONE:defaultdepartment:NONE:1:0:50.0:0.1:0.2:-q q:0.0:NONE:4096.0:0:0"
+)
+FIELDS = LINE.split(":")
 NAMES_IN_SAMPLES = {"job_id": "batch_id", "wall": "wall_seconds", "cpu": "cpu_seconds"}
+
+
+def with_fields(changes):
+    """A line with some fields replaced, or left out for None."""
+    fields = (changes.get(place, each) for place, each in enumerate(FIELDS))
+    return ":".join(each for each in fields if each is not None)
 
 
 def test_recorded_runs():
@@ -38,6 +49,46 @@ def test_json_lines():
     assert (record.wall_seconds, record.cpu_seconds, record.processors) == (900, 3400, 4)
     assert (record.real_memory_kb, record.virtual_memory_kb) == (262144, 524288)
     assert read_ending(JSON_LINE) == Ending("77", "run.sh", 0, 0, True)
+
+
+@pytest.mark.parametrize("key", ["usage", "eusage"])
+def test_open_cluster_scheduler_has_had_two_names_for_what_it_measures(key):
+    usage = {"rusage": {"ru_utime": 3, "ru_stime": 0}, key: {"cpu": 950, "maxvmem": 2048.0}}
+    job = {"job_number": 1, "start_time": 2 * 10**15, "end_time": 2 * 10**15 + 10**9}
+
+    record = read_record(json.dumps(job | {"usage": usage}))
+
+    assert (record.cpu_seconds, record.virtual_memory_kb, record.wall_seconds) == (950, 2, 1000)
+
+
+def test_cpu_time_that_a_line_lacks_is_not_zero():
+    record = read_record('{"job_number": 1, "start_time": 100, "end_time": 160}')
+
+    assert (record.cpu_seconds, record.wall_seconds, record.processors) == (None, 60, 1)
+
+
+@pytest.mark.parametrize(
+    ("changes", "instead"),
+    [
+        ({8: ""}, {"submitted": None}),
+        ({13: "?"}, {"wall_seconds": 60}),
+        ({16: "nan"}, {"real_memory_kb": None}),
+        ({34: ""}, {"processors": 1}),
+        ({36: "inf"}, {"cpu_seconds": 32}),
+        ({14: "", 36: ""}, {"cpu_seconds": None}),
+        ({42: "4G"}, {"virtual_memory_kb": None}),
+    ],
+)
+def test_a_record_survives_an_odd_item(changes, instead):
+    assert read_record(with_fields(changes)) == read_record(with_fields({}))._replace(**instead)
+
+
+@pytest.mark.parametrize("place", range(39))
+def test_a_field_more_or_less_shifts_no_other(place):
+    changes = [{place: None}] + ([{place: f"{FIELDS[place]}:1"}] if place < 33 else [])
+    for change in changes:
+        with pytest.raises(ValueError, match=r"not in the order|job number"):
+            read_record(with_fields(change))
 
 
 def test_a_parallel_task_is_a_part_and_no_ending():
@@ -70,7 +121,8 @@ def test_lines_of_other_sites(sample):
     [
         ("a:b", "expected 43 or more fields between colons, but found 2"),
         (sge_line("x"), "the job number is 'x'"),
-        (sge_line(1, cpu="nan"), "the CPU time is 'nan'"),
+        (with_fields({10: "soon"}), "the end time is 'soon'"),
+        (with_fields({33: "mpi", 34: ""}), "the slot count is ''"),
         (JSON_LINE[:100], "this is not JSON"),
         ("{}", "the key 'job_number' is missing"),
         ('{"usage": 1}', "does not have the form"),

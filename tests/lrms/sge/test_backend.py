@@ -36,8 +36,9 @@ class TestGridEngine(Contract):
 
         details = cell.run("qstat", "-j", job.id)
 
-        for request in ("h_rt=108000", "h_cpu=630", "mem_total=4M", "h_vmem=1024M", "smp range: 3"):
+        for request in ("h_rt=108000", "h_cpu=630", "mem_total=4M", "h_rss=1024M", "smp range: 3"):
             assert request in details
+        assert "h_vmem" not in details
 
     def test_the_other_requests_reach_it_too(self, cell, submit, monkeypatch):
         monkeypatch.setenv("TZ", "Asia/Tokyo")

@@ -65,6 +65,22 @@ def test_entities_are_not_expanded():
     assert jobs_in(xml.replace(b">noqueue<", b">&e;<"))[0] == ("50", "", "running")
 
 
+@pytest.mark.parametrize(
+    ("usual", "odd", "problem"),
+    [
+        (b"<state>r<", b"<state>Z<", "'Z' is no known state"),
+        (b"<state>r</state>", b"", "it lacks 'state'"),
+        (b"<state>r</state>", b"<state>r</state><tasks>1-x</tasks>", "'x'"),
+    ],
+)
+def test_a_row_that_cannot_be_read_costs_that_row(usual, odd, problem):
+    bad, *others = jobs_in(SCENE.replace(usual, odd, 1))
+
+    assert others == jobs_in(SCENE)[1:]
+    assert problem in bad.problem
+    assert {"JB_job_number=50", "JB_name=noqueue"} < set(bad.text.split())
+
+
 def test_rows_that_were_read_are_not_kept():
     xml = b"<job_info><queue_info>" + b"<job_list/>" * 100_000 + b"</queue_info></job_info>"
     *_, last = read_elements(BytesIO(xml), "job_list")

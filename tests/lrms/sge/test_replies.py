@@ -3,7 +3,7 @@
 import pytest
 
 from gridhost.runner import Reply
-from gridmodel.errors import OutcomeUnknown, TryLater
+from gridmodel.errors import LimitReached, OutcomeUnknown, TryLater, UnexplainedFailure
 from lrms.sge.replies import refusals, submitted_id
 
 REFUSED = b"error: commlib error: got select error (Connection refused)\n"
@@ -21,7 +21,12 @@ def test_an_array_has_the_number_of_the_whole():
     ("reply", "error"),
     [
         (Reply(1, b"", REFUSED + b"Unable to run job: unable to send message"), TryLater),
-        (Reply(25, b"", b"Unable to run job: job rejected: only 5 jobs are allowed"), TryLater),
+        (Reply(25, b"", b"Unable to run job: job rejected: only 5 jobs are allowed"), LimitReached),
+        (
+            Reply(1, b"", b"job rejected: You try to submit a job with more than 9 tasks"),
+            LimitReached,
+        ),
+        (Reply(1, b"", b"ERROR: this site wants a project. See the wiki."), UnexplainedFailure),
         (Reply(1, b"", b"Unable to run job: failed receiving gdi request"), OutcomeUnknown),
         (
             Reply(1, b"", b"Unable to run job: Error reading answer list from qmaster"),
@@ -31,8 +36,10 @@ def test_an_array_has_the_number_of_the_whole():
     ],
 )
 def test_a_submit_without_a_number_is_never_taken_for_a_refusal(reply, error):
-    with pytest.raises(error):
+    with pytest.raises(error) as raised:
         submitted_id(reply)
+
+    assert raised.type is error
 
 
 def test_only_the_refused_job_of_several_is_named():

@@ -1,6 +1,10 @@
+import time
+from io import BytesIO
+
 import pytest
 
 from lrms.sge.rows import queues_matching
+from lrms.sge.snapshot import read_snapshot
 from tests.infoprovider.scene import SCENE, TRUTH, recorded, snapshot_of
 
 
@@ -11,6 +15,48 @@ def test_instances_equal_the_truth():
         for name, queue in TRUTH["queues"].items()
         if "state" in queue
     }
+
+
+def whole(xml):
+    snapshot = read_snapshot(BytesIO(xml))
+    return snapshot._replace(jobs=list(snapshot.jobs))
+
+
+def test_open_cluster_scheduler_names_the_submission_time_differently():
+    renamed = SCENE.replace(b"</JB_submission_time>", b".669137</JAT_submission_time>")
+    renamed = renamed.replace(b"<JB_submission_time>", b"<JAT_submission_time>")
+
+    assert renamed != SCENE
+    assert whole(renamed) == whole(SCENE)
+
+
+def test_a_job_with_no_readable_time_still_counts():
+    began = int(time.time())
+
+    snapshot = whole(SCENE.replace(b"<JB_submission_time>", b"<JB_submission_time>about "))
+
+    assert [job[:5] for job in snapshot.jobs] == [job[:5] for job in whole(SCENE).jobs]
+    assert began <= snapshot.jobs[-1].since <= time.time()
+
+
+@pytest.mark.parametrize("state", [b"r", b"qw"])
+def test_an_odd_job_costs_that_job(state):
+    snapshot = whole(SCENE.replace(b"<state>%b<" % state, b"<state>?<", 1))
+
+    [bad] = snapshot.bad_rows
+    [lost] = set(whole(SCENE).jobs) - set(snapshot.jobs)
+    assert f"JB_job_number={lost.batch_id} " in bad.text
+    assert snapshot.instances == whole(SCENE).instances
+
+
+def test_an_odd_queue_instance_costs_none_of_the_jobs():
+    usual = whole(SCENE)
+
+    snapshot = whole(SCENE.replace(b"<slots_total>", b"<slots_total>many", 1))
+
+    assert [each.queue for each in snapshot.instances] == [e.queue for e in usual.instances[1:]]
+    assert [job[:6] for job in snapshot.jobs[:3]] == [job[:6] for job in usual.jobs[:3]]
+    assert usual.instances[0].queue in snapshot.bad_rows[0].text
 
 
 def test_a_parallel_job_in_two_queues_is_one_job():
@@ -36,7 +82,13 @@ def test_a_limit_on_the_whole_cell_is_passed_on():
 
 @pytest.mark.parametrize(
     ("letters", "usable", "draining"),
-    [(b"a", True, False), (b"D", False, True), (b"du", False, False), (b"E", False, False)],
+    [
+        (b"a", True, False),
+        (b"D", False, True),
+        (b"du", False, False),
+        (b"E", False, False),
+        (b"P", False, False),
+    ],
 )
 def test_an_unhealthy_instance_has_no_free_slots(letters, usable, draining):
     instance = snapshot_of(SCENE.replace(b"<state>d<", b"<state>%b<" % letters)).instances[4]

@@ -1,0 +1,95 @@
+"""How the cell is configured, where that decides what a job must ask for."""
+
+import math
+import re
+import time
+from collections.abc import Sequence
+from io import BytesIO
+from typing import NamedTuple
+
+from lrms.backend import AnyBackend
+from lrms.sge import replies
+from lrms.sge.snapshot import read_snapshot
+
+# So that a burst of jobs asks once, and a change to the cell needs no restart.
+_KEPT_SECONDS = 60
+_NOTHING_TO_LIST = re.compile(r"no parallel environment defined|no queues remaining")
+_DOES_NOTHING = ("NONE", "/BIN/TRUE")
+
+
+class Complex(NamedTuple):
+    requestable: str
+    consumable: str
+    default: str
+
+
+class Environment(NamedTuple):
+    name: str
+    allocation_rule: str
+    # Whether it starts nothing of its own, as one that is made for an application does.
+    is_plain: bool
+
+
+class Cell:
+    def __init__(self, backend: AnyBackend) -> None:
+        self._backend = backend
+        self._answers: dict[Sequence[str], str] = {}
+        self._kept_until = 0.0
+
+    def complexes(self) -> dict[str, Complex]:
+        rows = (line.split() for line in self._ask("qconf", "-sc").splitlines())
+        return {
+            name: Complex(*row[4:7])
+            for row in rows
+            if len(row) >= 7 and not row[0].startswith("#")
+            for name in row[:2]
+        }
+
+    def default_request(self, resource: str) -> str | None:
+        """What the cell's sge_request file adds to every job."""
+        job = self._ask("qsub", "-verify", "-b", "y", "/bin/true", may_fail=True)
+        found = re.search(rf"^hard[ _]resource_list:.*\b{resource}=([^,\s]+)", job, re.MULTILINE)
+        return found[1] if found else None
+
+    def environments(self) -> list[Environment]:
+        options = [word for name in self._ask("qconf", "-spl").split() for word in ("-sp", name)]
+        _, *texts = self._ask("qconf", *options).split("pe_name ") if options else [""]
+        return list(map(_environment, texts))
+
+    def offers(self, environment: str, queues: Sequence[str] = ()) -> bool:
+        """Whether any of the queues, or else any at all, has the parallel environment."""
+        chosen = ("-q", ",".join(queues)) if queues else ()
+        return bool(self._ask("qselect", "-pe", environment, *chosen, may_fail=True))
+
+    def address_space_limits(self) -> dict[str, float]:
+        """By queue, the largest h_vmem that any of its hosts allows."""
+        # No account has this name, so no job is listed.
+        xml = self._ask("qstat", "-xml", "-f", "-F", "h_vmem", "-u", "0none")
+        limits: dict[str, float] = {}
+        for each in read_snapshot(BytesIO(xml.encode())).instances if xml else ():
+            limits[each.queue] = max(limits.get(each.queue, 0), each.memory_bytes or math.inf)
+        return limits
+
+    def global_configuration(self) -> str:
+        return self._ask("qconf", "-sconf")
+
+    def _ask(self, *argv: str, may_fail: bool = False) -> str:
+        if time.monotonic() > self._kept_until:
+            self._answers, self._kept_until = {}, time.monotonic() + _KEPT_SECONDS
+        if (answer := self._answers.get(argv)) is not None:
+            return answer
+        reply = self._backend.run(*argv)
+        is_harmless = _NOTHING_TO_LIST.search(reply.words) or (
+            may_fail and not replies.is_troubled(reply)
+        )
+        if reply.status and not is_harmless:
+            raise replies.failure(reply)
+        answer = "" if reply.status else reply.stdout.decode(errors="replace")
+        self._answers[argv] = answer
+        return answer
+
+
+def _environment(text: str) -> Environment:
+    fields = dict(re.findall(r"^(\w+) +(\S+)", text, re.MULTILINE))
+    is_plain = fields.get("start_proc_args", "").upper() in _DOES_NOTHING
+    return Environment(text.split()[0], fields.get("allocation_rule", ""), is_plain)
