@@ -1,1 +1,1 @@
-"""IBM Spectrum LSF."""
+"""IBM Spectrum LSF, and its relatives OpenLava and volclava."""

@@ -4,7 +4,7 @@ import os
 import re
 from typing import NamedTuple
 
-from gridmodel.batchrecord import BatchRecord, whole_number
+from gridmodel.batchrecord import BatchRecord, optional, whole_number
 from lrms.history import Ending
 from lrms.lsf.jobs import full_id, outcome, tag_in
 
@@ -14,8 +14,11 @@ _EVENT = re.compile(r'"[A-Z_0-9]+" "\d')
 # Positions from the start of the record.
 _END, _ID, _SLOTS, _SUBMITTED, _START, _USER, _QUEUE, _ASKED_HOSTS = 2, 3, 6, 7, 10, 11, 12, 22
 # Positions after its two lists of hosts. LSF 5 ends before the last.
-_NAME, _USER_CPU, _SYSTEM_CPU, _WAIT_STATUS, _INDEX, _MEMORY, _SWAP = 2, 4, 5, 25, 29, 30, 31
-_EXIT_INFO = 38
+_NAME, _COMMAND, _USER_CPU, _SYSTEM_CPU, _MAIL, _PROJECT, _WAIT_STATUS = 2, 3, 4, 5, 23, 24, 25
+_SHELL, _TIME_EVENT, _INDEX, _MEMORY, _SWAP, _EXIT_INFO = 27, 28, 29, 30, 31, 38
+# A field more or less would put a number in one of these places, or a text in one of those.
+_TEXTS = (_NAME, _COMMAND, _MAIL, _PROJECT, _SHELL)
+_NUMBERS = (_USER_CPU, _WAIT_STATUS, _INDEX)
 
 _REASONS = {
     1: "TERM_PREEMPT: it was preempted",
@@ -83,15 +86,15 @@ def read_record(line: str) -> BatchRecord | None:
         group=None,
         queue=_text(head[_QUEUE]),
         host=shares[0][2] if shares else None,
-        submitted=whole_number(head[_SUBMITTED], "submission time"),
+        submitted=optional(_figure, head[_SUBMITTED]),
         start=finish.start,
         end=end,
         wall_seconds=end - finish.start,
-        cpu_seconds=_cpu_seconds(tail[_USER_CPU], tail[_SYSTEM_CPU]),
+        cpu_seconds=optional(_cpu_seconds, tail[_USER_CPU : _SYSTEM_CPU + 1]),
         processors=slots or whole_number(head[_SLOTS], "number of slots"),
         nodes=len({host for _, _, host in shares}) or None,
-        real_memory_kb=_kilobytes(tail[_MEMORY]),
-        virtual_memory_kb=_kilobytes(tail[_SWAP]),
+        real_memory_kb=optional(_figure, tail[_MEMORY]),
+        virtual_memory_kb=optional(_figure, tail[_SWAP]),
     )
 
 
@@ -100,8 +103,8 @@ def read_ending(line: str) -> Ending | None:
     if finish is None:
         return None
     head, _, tail = finish
-    code = whole_number(tail[_EXIT_INFO], "exit reason") if len(tail) > _EXIT_INFO else 0
-    reason = _REASONS.get(code, f"reason {code} in lsbatch.h") if code > 0 else ""
+    code = optional(_figure, tail[_EXIT_INFO]) if len(tail) > _EXIT_INFO else 0
+    reason = _REASONS.get(code, f"reason {code} in lsbatch.h") if code else ""
     status = whole_number(tail[_WAIT_STATUS], "exit status")
     exited = finish.start > 0 and os.WIFEXITED(status & 0xFFFF)
     exit_status = os.WEXITSTATUS(status & 0xFFFF) if exited else None
@@ -117,11 +120,22 @@ def _split(line: str) -> _Finish | None:
     if line.count('"') % 2:
         raise ValueError("the record ends inside a quoted field")
     fields = _FIELD.findall(line)
+    if len(fields) > _ASKED_HOSTS and _is_text(fields[_ASKED_HOSTS]):
+        # volclava adds a job's command for afterwards to the texts before this count.
+        del fields[_ASKED_HOSTS]
     run_hosts = _after_list(fields, _ASKED_HOSTS)
     rest = _after_list(fields, run_hosts)
-    if len(fields) <= rest + _SWAP:
+    tail = fields[rest:]
+    if len(tail) > _TIME_EVENT and not _is_text(tail[_TIME_EVENT]):
+        # OpenLava has no such field.
+        tail.insert(_TIME_EVENT, '""')
+    if len(tail) <= _SWAP:
         raise ValueError(f"the record is cut short, at {len(fields)} fields")
-    return _Finish(fields, fields[run_hosts + 1 : rest], fields[rest:])
+    texts = (fields[_USER], fields[_QUEUE], *(tail[each] for each in _TEXTS))
+    numbers = (fields[_START], *(tail[each] for each in _NUMBERS))
+    if not all(map(_is_text, texts)) or any(map(_is_text, numbers)):
+        raise ValueError("the record's fields are not in the order of any known release")
+    return _Finish(fields, fields[run_hosts + 1 : rest], tail)
 
 
 def _after_list(fields: list[str], position: int) -> int:
@@ -134,14 +148,16 @@ def _text(field: str) -> str:
     return field[1:-1].replace('""', '"')
 
 
-def _cpu_seconds(user: str, system: str) -> int:
-    """LSF logs -1 for a figure that it does not have."""
-    try:
-        return round(max(float(user), 0) + max(float(system), 0))
-    except (ValueError, OverflowError):
-        raise ValueError(f"the CPU times {user[:40]} and {system[:40]} are not numbers") from None
+def _is_text(field: str) -> bool:
+    return field[0] == '"'
 
 
-def _kilobytes(field: str) -> int | None:
-    size = whole_number(field, "memory")
-    return size if size >= 0 else None
+def _cpu_seconds(user_and_system: list[str]) -> int | None:
+    times = [float(each) for each in user_and_system]
+    return whole_number(sum(max(each, 0) for each in times), "time") if max(times) >= 0 else None
+
+
+def _figure(field: str) -> int | None:
+    """LSF logs -1 for one that it does not have."""
+    figure = whole_number(field, "figure")
+    return figure if figure >= 0 else None

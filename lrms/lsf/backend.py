@@ -2,28 +2,33 @@
 
 import re
 import time
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
+from itertools import chain
 from pathlib import Path
 
 from gridhost.runner import Command
 from gridmodel.batchrecord import BatchRecord
 from gridmodel.causes import Cause
-from gridmodel.cluster import BatchState, ClusterSnapshot
-from gridmodel.errors import BadConfiguration, Refused
+from gridmodel.cluster import BadRow, BatchState, ClusterSnapshot, QueueInstance
+from gridmodel.errors import BadConfiguration, LimitReached, Refused
 from gridmodel.jobspec import JobSpec
 from gridmodel.launch import Launch
 from gridmodel.states import Action
 from gridmodel.text import printable
-from lrms.backend import Backend, BatchJob, BatchOutcome
+from lrms.backend import Backend, BatchJob, Diagnosis, History
 from lrms.features import Feature
 from lrms.history import Ending, lines_naming, merged_history
-from lrms.lsf import accounting, jobs, queues, replies
-from lrms.lsf.listings import LegacyListings, Listings
+from lrms.lsf import accounting, jobs, openlava, queues, replies
+from lrms.lsf.diagnosis import diagnose
+from lrms.lsf.installation import Installation
+from lrms.lsf.listings import LegacyListings, Listings, OpenLavaListings
 from lrms.lsf.options import LSFOptions
-from lrms.lsf.records import Record
+from lrms.lsf.records import Record, number, shown
+from lrms.lsf.requests import Requests
+from lrms.rows import logged, read_rows, set_aside
 
 # To LSF, job 0 is all of a user's jobs, and index 0 is a whole array.
 _ONE_JOB = re.compile(r"[1-9][0-9]*(\[[1-9][0-9]*\])?")
@@ -50,6 +55,12 @@ class LSF(Backend[LSFOptions]):
     features = frozenset(Feature)
     has_last_word = True
     has_arrays = True
+    # A requeued job is EXIT until the master's next round, which can be a minute away.
+    requeue_seconds = 75
+    ignored_variables = (
+        *("BSUB_*", "LSB_DEFAULT*", "LSB_SUB_*", "LSB_BJOBS_*", "LSB_BHIST_*", "LSB_*_FORMAT"),
+        *("LSB_DISPLAY_YEAR", "LSB_SHORT_HOSTLIST", "LSF_UNIT_FOR_LIMITS", "JOBID_FD", "COLUMNS"),
+    )
     options_model = LSFOptions
 
     def check(self, spec: JobSpec) -> None:
@@ -61,16 +72,26 @@ class LSF(Backend[LSFOptions]):
                 remedy="the site can set that, and the back end's option max_user_priority",
             )
 
+    def wrapper_options(self) -> Requests:
+        return self._installation.requests()
+
     def submit(self, launch: Launch, wrapper: bytes) -> str:
+        # OpenLava takes an array that is too large for one job with an odd name.
+        if launch.tasks > 1 and self._installation.release.is_openlava:
+            most = number(self._installation.parameters().get("MAX_JOB_ARRAY_SIZE", ""))
+            if most and launch.tasks > most:
+                raise LimitReached(f"LSF takes no array of more than {most} tasks")
         return replies.submitted_id(self.run("bsub", stdin=wrapper, account=launch.account))
 
-    def status(self) -> Iterator[BatchJob]:
-        with self._listings.jobs(jobs.STATUS_FIELDS, int(time.time())) as records:
-            yield from (jobs.batch_job(each) for each in records if not jobs.has_ended(each))
+    def status(self) -> Iterator[BatchJob | BadRow]:
+        with self._listings().jobs(jobs.STATUS_FIELDS, int(time.time())) as records:
+            yield from read_rows("bjobs", records, jobs.batch_job, shown)
 
-    def history(self, tags: Collection[str]) -> dict[str, list[BatchOutcome]]:
-        records = self._listings.endings(set(tags), int(time.time())) if tags else []
-        listed = [Ending(jobs.tag_in(r["JOB_NAME"]), jobs.listed_outcome(r)) for r in records]
+    def history(self, tags: Collection[str]) -> History:
+        if not tags:
+            return {}
+        records = self._listings().endings(set(tags), int(time.time()))
+        listed = self._with_reasons(map(jobs.listed_ending, records))
         return merged_history(self, tags, listed, self._logged_endings)
 
     def control(self, action: Action, batch_ids: Sequence[str], account: str) -> dict[str, str]:
@@ -80,7 +101,7 @@ class LSF(Backend[LSFOptions]):
         if action in _PAUSES:
             program, fitting = _PAUSES[action]
             asked = set(chosen)
-            listed = [job for job in self.status() if job.batch_id in asked]
+            listed = [job for job in logged(self.status()) if job.batch_id in asked]
             chosen = [job.batch_id for job in listed if job.state is fitting]
             reasons = {job.batch_id: _UNFITTING.get((action, job.state)) for job in listed}
             refused |= {batch_id: reason for batch_id, reason in reasons.items() if reason}
@@ -91,34 +112,40 @@ class LSF(Backend[LSFOptions]):
     def explain(self, batch_id: str) -> str:
         if not _ONE_JOB.fullmatch(batch_id):
             return ""
-        reasons = [record["PEND_REASON"] for record in self._listings.waiting_reasons(batch_id)]
+        reasons = [record["PEND_REASON"] for record in self._listings().waiting_reasons(batch_id)]
         return printable("".join(reasons).strip("; "))
+
+    def diagnose(self) -> Iterator[Diagnosis]:
+        return diagnose(self, self._installation)
 
     def snapshot(self) -> AbstractContextManager[ClusterSnapshot]:
         return self.survey(int(time.time()), ())
 
     @contextmanager
     def survey(self, now: int, resources: Collection[str]) -> Iterator[ClusterSnapshot]:
-        @cache
-        def hosts(names: tuple[str, ...] | None) -> list[Record]:
-            return [] if names == () else self._listings.hosts(names or ())
+        listings, bad_rows = self._listings(), list[BadRow]()
 
-        instances = [
-            instance
-            for queue in self._listings.queues()
-            for instance in queues.instances(queue, hosts(queues.host_names(queue)))
-        ]
-        with self._listings.jobs(jobs.CLUSTER_FIELDS, now) as records:
-            listed = (jobs.cluster_job(each, now) for each in records if not jobs.has_ended(each))
-            yield ClusterSnapshot(instances, listed)
+        @cache
+        def hosts(names: tuple[str, ...]) -> list[Record]:
+            rows = read_rows("bhosts", listings.hosts(names), queues.checked_host, shown)
+            return list(set_aside(rows, bad_rows))
+
+        def on_its_hosts(queue: Record) -> list[QueueInstance]:
+            return queues.instances(queue, queues.hosts_of(queue, hosts), self.options.memory_unit)
+
+        by_queue = set_aside(read_rows("bqueues", listings.queues(), on_its_hosts, shown), bad_rows)
+        instances = list(chain.from_iterable(by_queue))
+        with listings.jobs(jobs.CLUSTER_FIELDS, now) as records:
+            rows = read_rows("bjobs", records, partial(jobs.cluster_job, now=now), shown)
+            yield ClusterSnapshot(instances, set_aside(rows, bad_rows), bad_rows=bad_rows)
 
     def accounting_log(self) -> Path:
-        if not self.settings.accounting_log:
-            raise BadConfiguration(
-                "the LSF back end has no accounting_log",
-                remedy="set it to lsb.acct, which is in LSB_SHAREDIR/CLUSTER/logdir",
-            )
-        return self.settings.accounting_log
+        if log := self._known_log():
+            return log
+        raise BadConfiguration(
+            "the LSF back end has no accounting_log, and finds no LSB_SHAREDIR in lsf.conf",
+            remedy="set it to lsb.acct, which is in LSB_SHAREDIR/CLUSTER/logdir",
+        )
 
     def read_accounting(self, line: str) -> BatchRecord | None:
         return accounting.read_record(line)
@@ -136,13 +163,28 @@ class LSF(Backend[LSFOptions]):
         self, program: str, *arguments: str, stdin: bytes = b"", account: str | None = None
     ) -> Command:
         command = super().command(program, *arguments, stdin=stdin, account=account)
-        # Left alone, LSF's commands wait for ever for a daemon that is down.
-        return replace(command, environment={"LSB_NTRIES": "2", **command.environment})
+        # Left alone, LSF's commands wait for ever for a daemon that is down. And at a limit on
+        # waiting jobs, bsub sleeps for a minute before each further try.
+        tries = "1" if program == "bsub" else "2"
+        return replace(command, environment={"LSB_NTRIES": tries, **command.environment})
 
-    def _logged_endings(self, tags: Collection[str]) -> Iterator[Ending]:
-        if self.settings.accounting_log:
-            yield from lines_naming(self, tags, accounting.read_ending)
+    def _known_log(self) -> Path | None:
+        return self.settings.accounting_log or self._installation.accounting_log()
+
+    def _logged_endings(self, tags: Collection[str]) -> list[Ending]:
+        if not self._known_log():
+            return []
+        return self._with_reasons(lines_naming(self, tags, accounting.read_ending))
+
+    def _with_reasons(self, endings: Iterable[Ending]) -> list[Ending]:
+        is_openlava = self._installation.release.is_openlava
+        return openlava.with_reasons(self, endings) if is_openlava else list(endings)
+
+    def _listings(self) -> Listings:
+        if self._installation.release.is_openlava:
+            return OpenLavaListings(self)
+        return LegacyListings(self) if self._installation.is_legacy else Listings(self)
 
     @cached_property
-    def _listings(self) -> Listings:
-        return (LegacyListings if self.options.legacy else Listings)(self)
+    def _installation(self) -> Installation:
+        return Installation(self)

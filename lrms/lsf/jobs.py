@@ -4,6 +4,7 @@ from gridmodel.causes import Cause
 from gridmodel.cluster import BatchState, ClusterJob
 from gridmodel.text import printable
 from lrms.backend import BatchJob, BatchOutcome
+from lrms.history import Ending
 from lrms.lsf.records import Record, number, seconds
 
 # The name comes last, since it can hold anything.
@@ -11,11 +12,15 @@ STATUS_FIELDS = "jobid jobindex stat job_name"
 ENDING_FIELDS = "jobid jobindex stat exit_code exit_reason job_name"
 CLUSTER_FIELDS = "jobid jobindex stat user queue nreq_slot pend_time run_time runtimelimit"
 
-# Any other, such as UNKWN or ZOMBI for a job whose host is out of reach, counts as running.
 _STATES = {
     "PEND": BatchState.WAITING,
     "WAIT": BatchState.WAITING,
     "PROV": BatchState.WAITING,
+    "FWD_PEND": BatchState.WAITING,
+    "RUN": BatchState.RUNNING,
+    # Its host is out of reach, and LSF has yet to decide.
+    "UNKWN": BatchState.RUNNING,
+    "ZOMBI": BatchState.RUNNING,
     "PSUSP": BatchState.HELD,
     "USUSP": BatchState.SUSPENDED,
     "SSUSP": BatchState.SUSPENDED,
@@ -37,11 +42,15 @@ def tag_in(name: str) -> str:
     return name.partition("[")[0]
 
 
-def batch_job(record: Record) -> BatchJob:
+def batch_job(record: Record) -> BatchJob | None:
+    if has_ended(record):
+        return None
     return BatchJob(batch_id(record), tag_in(record["JOB_NAME"]), _state(record))
 
 
-def cluster_job(record: Record, now: int) -> ClusterJob:
+def cluster_job(record: Record, now: int) -> ClusterJob | None:
+    if has_ended(record):
+        return None
     state = _state(record)
     waits = state in (BatchState.WAITING, BatchState.HELD)
     return ClusterJob(
@@ -54,6 +63,10 @@ def cluster_job(record: Record, now: int) -> ClusterJob:
         since=now - (seconds(record["PEND_TIME" if waits else "RUN_TIME"]) or 0),
         wall_seconds=seconds(record["RUNTIMELIMIT"], unit=60),
     )
+
+
+def listed_ending(record: Record) -> Ending:
+    return Ending(tag_in(record["JOB_NAME"]), listed_outcome(record))
 
 
 def listed_outcome(record: Record) -> BatchOutcome:
@@ -72,8 +85,13 @@ def outcome(job_id: str, exit_status: int | None, reason: str) -> BatchOutcome:
 
 
 def batch_id(record: Record) -> str:
-    return full_id(record["JOBID"], number(record["JOBINDEX"]))
+    job_id, index = record["JOBID"], record["JOBINDEX"].strip("-")
+    if not job_id.isdecimal():
+        raise ValueError(f"{job_id!r} is no job id")
+    return full_id(job_id, int(index or 0))
 
 
 def _state(record: Record) -> BatchState:
-    return _STATES.get(record["STAT"], BatchState.RUNNING)
+    if record["STAT"] not in _STATES:
+        raise ValueError(f"{record['STAT']!r} is no known state")
+    return _STATES[record["STAT"]]

@@ -7,9 +7,11 @@ from functools import partial
 from gridhost.runner import Reply
 from gridmodel.batches import batches
 from gridmodel.errors import BadConfiguration
+from gridmodel.text import one_line
 from lrms.backend import AnyBackend
 from lrms.lsf import jobs, queues, replies, text
-from lrms.lsf.records import Record, read_records
+from lrms.lsf.records import Record, read_records, shown
+from lrms.rows import logged, read_rows
 
 Reader = Callable[[Iterable[bytes]], Iterator[Record]]
 Listing = AbstractContextManager[Iterator[Record]]
@@ -25,7 +27,8 @@ class Listings:
     def endings(self, tags: Collection[str], now: int) -> list[Record]:
         with self.jobs(jobs.ENDING_FIELDS, now, "-d") as records:
             ended = filter(jobs.has_ended, records)
-            return [each for each in ended if jobs.tag_in(each["JOB_NAME"]) in tags]
+            ours = (each for each in ended if jobs.tag_in(each["JOB_NAME"]) in tags)
+            return list(logged(read_rows("bjobs -d", ours, _with_an_id, shown)))
 
     def waiting_reasons(self, batch_id: str) -> list[Record]:
         return self._all(read_records, "bjobs", "-json", "-o", "pend_reason", batch_id)
@@ -34,7 +37,8 @@ class Listings:
         return self._all(read_records, "bqueues", "-json", "-o", queues.QUEUE_FIELDS)
 
     def hosts(self, names: Collection[str]) -> list[Record]:
-        return self._all(read_records, "bhosts", "-json", "-o", queues.HOST_FIELDS, *names)
+        """Without -X, a condensed group of hosts is one row."""
+        return self._all(read_records, "bhosts", "-json", "-o", queues.HOST_FIELDS, "-X", *names)
 
     def _all(self, read: Reader, *argv: str) -> list[Record]:
         with self._open(read, *argv) as records:
@@ -48,6 +52,9 @@ class Listings:
                     f"this LSF's {program} does not take -json",
                     remedy="before 10.1 Fix Pack 2, set the back end's option legacy",
                 )
+            if program == "bhosts" and replies.found_no_host(reply.stderr):
+                # That is the fault of one queue's row.
+                raise ValueError(one_line(reply.stderr))
             some_gone = replies.found_no_job(reply.stderr)
             if replies.is_troubled(reply.stderr) or (reply.status and not some_gone):
                 raise replies.failure(Reply(reply.status, b"", reply.stderr))
@@ -57,6 +64,8 @@ class Listings:
 
 
 class LegacyListings(Listings):
+    _host_options: tuple[str, ...] = ("-w", "-X")
+
     def jobs(self, fields: str, now: int, *arguments: str) -> Listing:
         read = partial(text.read_jobs, now=now)
         return self._open(read, "bjobs", "-w", "-W", *arguments, "-u", "all")
@@ -78,7 +87,19 @@ class LegacyListings(Listings):
         table = self._all(partial(text.read_table, first_column="QUEUE_NAME"), "bqueues", "-w")
         described = self._all(text.read_queue_details, "bqueues", "-l")
         details = {each["QUEUE_NAME"]: each for each in described}
-        return [row | details[row["QUEUE_NAME"]] for row in table if row["QUEUE_NAME"] in details]
+        # A queue may have been added between the two looks.
+        known = (row for row in table if row["QUEUE_NAME"] in details or row["ROW"])
+        return [row | details.get(row["QUEUE_NAME"], {}) for row in known]
 
     def hosts(self, names: Collection[str]) -> list[Record]:
-        return self._all(partial(text.read_table, first_column="HOST_NAME"), "bhosts", "-w", *names)
+        read = partial(text.read_table, first_column="HOST_NAME")
+        return self._all(read, "bhosts", *self._host_options, *names)
+
+
+class OpenLavaListings(LegacyListings):
+    _host_options = ("-w",)
+
+
+def _with_an_id(record: Record) -> Record:
+    jobs.batch_id(record)
+    return record

@@ -13,9 +13,12 @@ from gridmodel.errors import TryLater
 # By upper-case field name. A field that is absent is empty.
 Record = defaultdict[str, str]
 
+UNIT_BYTES = {unit: 1024**power for power, unit in enumerate("KMGTPE", 1)}
+
 _COUNT = re.compile(r'"(?:JOBS|HOSTS|QUEUES)": ?(\d+),')
 _FIELD = re.compile(r'"([A-Z_]+)": ?"(.*)",?')
 _DURATION = re.compile(r"(\d+):(\d\d):(\d\d)|\d+(?:\.\d+)?")
+_SIZE = re.compile(r"(\d+(?:\.\d+)?) ?([KMGTPE]?)")
 
 
 def read_records(lines: Iterable[bytes]) -> Iterator[Record]:
@@ -36,6 +39,10 @@ def read_records(lines: Iterable[bytes]) -> Iterator[Record]:
         raise TryLater("LSF's list was cut short, or is not the JSON that LSF 10.1 prints")
 
 
+def shown(record: Record) -> str:
+    return " ".join(f"{field}={value}" for field, value in record.items() if value)
+
+
 def number(text: str) -> int | None:
     """None for the blank or dash that stands for no value."""
     return int(text) if text.isdecimal() else None
@@ -49,3 +56,10 @@ def seconds(text: str, unit: int = 1) -> int | None:
     if found[1]:
         return int(found[1]) * 3600 + int(found[2]) * 60 + int(found[3])
     return round(float(found[0]) * unit)
+
+
+def size(text: str, site_unit: str | None) -> int | None:
+    """Bytes. A bare number is in the site's unit, if that is known."""
+    found = _SIZE.match(text.strip())
+    unit = found and (found[2] or site_unit)
+    return round(float(found[1]) * UNIT_BYTES[unit[0]]) if found and unit else None

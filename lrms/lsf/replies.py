@@ -4,8 +4,16 @@ import re
 
 from gridhost.runner import Reply
 from gridmodel.causes import Cause
-from gridmodel.errors import BadConfiguration, GridceError, OutcomeUnknown, Refused, TryLater
+from gridmodel.errors import (
+    BadConfiguration,
+    GridceError,
+    LimitReached,
+    OutcomeUnknown,
+    Refused,
+    TryLater,
+)
 from gridmodel.text import one_line
+from lrms.replies import unexplained
 
 _DOWN = re.compile(
     rb"(?:LSF|LIM) is down|Cannot connect to LSF|Cannot locate master|Connection refused"
@@ -16,10 +24,12 @@ _INTERRUPTED = re.compile(
 _MISCONFIGURED = re.compile(
     rb"file lsf\.conf|/lsf\.conf|non-LSF host|Bad configuration environment"
 )
-_FULL = re.compile(rb"threshold reached|reached its job limit|No job Id can|Queue has been closed")
+_FULL = re.compile(rb"threshold reached|reached its job limit|array index too large")
+_CLOSED = re.compile(rb"No job Id can|Queue has been closed")
+_USAGE = re.compile(rb"^Usage: *bsub", re.MULTILINE)
 _NO_JOB = re.compile(rb"^(?:No [a-z/A-Z ]*job found|Job <\S+> is not found)", re.MULTILINE)
 _SUBMITTED = re.compile(rb"^Job <([1-9]\d*)> is submitted to ", re.MULTILINE)
-_CAUSES = {b"No such queue": Cause.UNKNOWN_QUEUE, b"project": Cause.UNKNOWN_PROJECT}
+_CAUSES = {"No such queue": Cause.UNKNOWN_QUEUE, "project": Cause.UNKNOWN_PROJECT}
 
 _ABOUT_A_JOB = re.compile(rb"^Job <([\d\[\]]+)>(?:: (.*)| is being)", re.MULTILINE)
 _NO_REFUSAL = re.compile(rb"already finished|No matching job|in progress")
@@ -49,16 +59,27 @@ def found_no_job(stderr: bytes) -> bool:
     return bool(_NO_JOB.search(stderr))
 
 
+def found_no_host(stderr: bytes) -> bool:
+    return b"Bad host name" in stderr
+
+
 def submitted_id(reply: Reply) -> str:
     """The id that bsub printed, perhaps after the remarks of the site's filter."""
     if found := _SUBMITTED.search(reply.stdout + b"\n" + reply.stderr):
         return found[1].decode()
     if _FULL.search(reply.stderr):
+        raise LimitReached(f"LSF takes no more jobs now: {reply.words}")
+    if _CLOSED.search(reply.stderr):
         raise TryLater(f"LSF takes no job now: {reply.words}")
-    if is_troubled(reply.stderr) or not re.search(rb"not submitted|[Uu]sage", reply.stderr):
+    if usage := _USAGE.search(reply.stderr):
+        complaint = one_line(reply.stderr[: usage.start()]) or "bsub does not take its options"
+        raise Refused(f"LSF refused the job: {complaint}", cause=Cause.UNSUPPORTED)
+    if is_troubled(reply.stderr):
         raise failure(reply)
-    cause = next((cause for sign, cause in _CAUSES.items() if sign in reply.stderr), Cause.REFUSED)
+    if b"not submitted" not in reply.stderr:
+        raise unexplained("LSF", reply)
     reason = reply.words.removesuffix(" Job not submitted.")
+    cause = next((cause for sign, cause in _CAUSES.items() if sign in reason), Cause.REFUSED)
     raise Refused(f"LSF refused the job: {reason}", cause=cause)
 
 

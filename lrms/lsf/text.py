@@ -8,14 +8,16 @@ from contextlib import suppress
 from datetime import UTC, datetime
 
 from gridmodel.errors import TryLater
+from lrms.lsf.jobs import full_id
 from lrms.lsf.records import Record
 
 # A row of `bjobs -w -W`. The name between these two parts is printed raw, and may break the line.
 # If the date follows the first word after the submit host, that word is a name and no host.
-_ROW = re.compile(r"(\d+) +(\S+) +([A-Z]+) +(\S+) +\S+ +(?:(\S+) +(?! |[\d/]+-\d\d:))?(.*)")
+_ROW = re.compile(r"(\d+) +(\S+) +(\S+) +(\S+) +\S+ +(?:(\S+) +(?! |[\d/]+-\d\d:))?(.*)")
 _DATE = r"(?:\d{4}/)?(\d\d/\d\d-\d\d:\d\d:\d\d)"
 _AFTER_NAME = re.compile(rf"(.*) {_DATE} .+ (?:{_DATE}|-) +(?:{_DATE}|-)(?: [ELX])?(?: +(\d+|-))?")
 _INDEX = re.compile(r"\[(\d+)\]$")
+_STARTS_A_ROW = re.compile(r"\d+ +\S")
 _DAY = 86400
 
 # `bjobs -l` goes on after this indent, even in the middle of a word.
@@ -30,7 +32,8 @@ _DETAILS = {
 }
 _NEW_RUN = re.compile(rf"{_EVENT}(?:\[\d+\] )?(?:[Ss]tarted|[Dd]ispatched) ", re.MULTILINE)
 _QUEUE = re.compile(r"^QUEUE: (\S+)", re.MULTILINE)
-_LIMITS = re.compile(r"^ ((?:CPU|RUN)LIMIT.*)\n(.*)", re.MULTILINE)
+_LIMITS = re.compile(r"^((?: +[A-Z]+LIMIT)+) *\n(.*)", re.MULTILINE)
+_AMOUNT = re.compile(r"[\d.]+(?: min(?: of \S+)?| [KMGTPE]\b)?")
 
 
 def read_table(lines: Iterable[bytes], first_column: str) -> Iterator[Record]:
@@ -40,7 +43,9 @@ def read_table(lines: Iterable[bytes], first_column: str) -> Iterator[Record]:
     if header[:1] != [first_column]:
         raise TryLater(f"LSF's table does not start with the column {first_column}")
     for row in filter(None, rows):
-        yield defaultdict(str, zip(header, row, strict=False))
+        # With a column more or less, no value is known to be under its own heading.
+        fits = len(row) == len(header)
+        yield defaultdict(str, zip(header, row, strict=True) if fits else {"ROW": " ".join(row)})
 
 
 def read_jobs(lines: Iterable[bytes], now: int) -> Iterator[Record]:
@@ -48,7 +53,11 @@ def read_jobs(lines: Iterable[bytes], now: int) -> Iterator[Record]:
     rows = _whole_lines(lines)
     if not re.match(r"JOBID .* START_TIME +FINISH_TIME", next(rows, "")):
         raise TryLater("LSF's list is not the table that `bjobs -w -W` prints")
-    for row in filter(None, map(_ROW.fullmatch, rows)):
+    # Other lines are the rest of a name.
+    for line in filter(_STARTS_A_ROW.match, rows):
+        if not (row := _ROW.fullmatch(line)):
+            yield defaultdict(str, ROW=line)
+            continue
         number, user, state, queue, hosts, rest = row.groups("")
         after = _AFTER_NAME.fullmatch(rest)
         # Our tags are one word, so a row whose end is odd must not hide its job.
@@ -71,22 +80,33 @@ def read_jobs(lines: Iterable[bytes], now: int) -> Iterator[Record]:
 
 def read_details(lines: Iterable[bytes]) -> Iterator[Record]:
     """`bjobs -l`. Of a job that ran more than once, the last run counts."""
-    _, *parts = _JOB.split(_WRAP.sub("", _whole_text(lines)))
-    if not parts:
+    listed = _jobs_in(_whole_text(lines))
+    if not listed:
         raise TryLater("LSF's answer is not what `bjobs -l` prints")
-    for number, index, text in zip(parts[::3], parts[1::3], parts[2::3], strict=True):
-        if not (status := _STATUS.search(text)):
-            raise TryLater(f"`bjobs -l` gives no state for job {number}")
-        record = defaultdict(str, JOBID=number, JOBINDEX=index or "", STAT=status[1])
-        last_run = _NEW_RUN.split(text)[-1]
+    for number, index, text in listed:
+        status = _STATUS.search(text)
+        record = defaultdict(
+            str, JOBID=number, JOBINDEX=index or "", STAT=status[1] if status else ""
+        )
+        events = last_run(text)
         for field, pattern in _DETAILS.items():
-            if found := pattern.search(last_run):
+            if found := pattern.search(events):
                 record[field] = " ".join(found[1].split())
         yield record
 
 
+def read_histories(listing: bytes) -> Iterator[tuple[str, str]]:
+    """Each job's id and text in `bhist -l`."""
+    for number, index, text in _jobs_in(listing.decode(errors="replace")):
+        yield full_id(number, int(index or 0)), text
+
+
+def last_run(events: str) -> str:
+    return _NEW_RUN.split(events)[-1]
+
+
 def read_queue_details(lines: Iterable[bytes]) -> Iterator[Record]:
-    """The hosts and time limits in `bqueues -l`."""
+    """The hosts and limits in `bqueues -l`."""
     _, *parts = _QUEUE.split(_whole_text(lines))
     if not parts:
         raise TryLater("LSF's answer is not what `bqueues -l` prints")
@@ -95,8 +115,8 @@ def read_queue_details(lines: Iterable[bytes]) -> Iterator[Record]:
         record = defaultdict(str, QUEUE_NAME=name, HOSTS=hosts[1] if hosts else "")
         # Any default limits come first.
         for names, amounts in _LIMITS.findall(text.rpartition("MAXIMUM LIMITS:")[2]):
-            minutes = re.findall(r"([\d.]+) min", amounts)
-            record.update(zip((f"MAX_{each}" for each in names.split()), minutes, strict=False))
+            fields = (f"MAX_{each}" for each in names.split())
+            record.update(zip(fields, _AMOUNT.findall(amounts), strict=False))
         yield record
 
 
@@ -105,6 +125,12 @@ def _whole_lines(lines: Iterable[bytes]) -> Iterator[str]:
         if not line.endswith(b"\n"):
             raise TryLater("LSF's list was cut short")
         yield line.decode(errors="replace").rstrip()
+
+
+def _jobs_in(listing: str) -> list[tuple[str, str, str]]:
+    """The number, the index and the text of each job in a long listing."""
+    _, *parts = _JOB.split(_WRAP.sub("", listing))
+    return list(zip(parts[::3], parts[1::3], parts[2::3], strict=True))
 
 
 def _whole_text(lines: Iterable[bytes]) -> str:

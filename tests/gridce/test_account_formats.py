@@ -31,7 +31,7 @@ def sacct(job, start="2025-03-31T20:00:10", end="2025-03-31T20:01:10", elapsed="
 
 def lsf(job, command):
     head = f'"JOB_FINISH" "10.1" {T0 + 60} {job} 1 0 1 {T0} 0 0 {T0 + 10} "atl01" "q"'
-    rest = f'64 1.0 "name" "{command}" -1 -1' + " 0" * 33
+    rest = f'64 1.0 "name" "{command}" -1 -1' + " 0" * 17 + ' "" "" 0 4 "" "" 0 0 0'
     return head + ' ""' * 9 + f' 0 1 "4*wn1" {rest}\n'
 
 
@@ -110,7 +110,8 @@ def test_an_htcondor_line_one_field_short(gridce):
 def test_lsf_commands_with_newlines_and_a_torn_record(gridce):
     lines = (lsf(1, 'echo ""a""\necho b'), lsf(2, "cut").partition("cut")[0] + "\n", lsf(3, "x"))
     assert "batch:3: the record ends inside a quoted field" in ingest(gridce, "lsf", *lines).stderr
-    assert listed(gridce, "batch_id", "processors", "cpu_seconds") == [["1", 4, 0], ["3", 4, 0]]
+    jobs = listed(gridce, "batch_id", "processors", "cpu_seconds")
+    assert jobs == [["1", 4, None], ["3", 4, None]]
 
 
 def test_pbs_lines_that_apel_drops_or_misreads(gridce):

@@ -12,7 +12,7 @@ from tests.standins.lsf_bsub import bsub
 
 DOWN = Answer(stderr="LSF is down. Please wait ...\n", status=255)
 
-_STATES = {
+STATES = {
     State.WAITING: "PEND",
     State.HELD: "PSUSP",
     State.RUNNING: "RUN",
@@ -36,9 +36,11 @@ class LSFCluster(Cluster):
         super().__init__(directory, queues, {"node1": Host(8)})
         self.unit_for_limits = "KB"
         self.legacy = False
-        # By queue, a name in `host_groups`. The other queues use all hosts.
+        self.parameters = {"ABS_RUNLIMIT": "Y", "MAX_JOB_ARRAY_SIZE": 1000}
+        # By queue, its HOSTS. The other queues use all hosts.
         self.queue_hosts = {}
         self.host_groups = {}
+        self.memory_limits = {}
         self.accounting = directory / "lsb.acct"
         self.on_end = self._log
 
@@ -46,6 +48,8 @@ class LSFCluster(Cluster):
         super().__enter__()
         commands = {
             "bsub": partial(bsub, self),
+            "lsid": self._lsid,
+            "bparams": self._bparams,
             "bjobs": self._bjobs,
             "bhosts": self._bhosts,
             "bqueues": self._bqueues,
@@ -56,6 +60,15 @@ class LSFCluster(Cluster):
         for name, command in commands.items():
             self.install(name, command, DOWN)
         return self
+
+    def _lsid(self, _):
+        release = (
+            "Platform LSF Standard 9.1.3.0" if self.legacy else "Spectrum LSF Standard 10.1.0.14"
+        )
+        return Answer(f"IBM {release}, Jul 04 2023\n\nMy cluster name is c1\nMy master name is m\n")
+
+    def _bparams(self, _):
+        return Answer("".join(f"\t{name} = {value}\n" for name, value in self.parameters.items()))
 
     def _named(self, word):
         found = re.fullmatch(r"(\d+)(?:\[(\d+)\])?", word)
@@ -93,8 +106,12 @@ class LSFCluster(Cluster):
         return _json("bjobs", "JOBS", options, map(_job_fields, jobs))
 
     def _bhosts(self, call):
-        options, groups = self._options(call)
-        names = [host for each in groups for host in self.host_groups[each]] or self.hosts
+        options, asked = self._options(call, "X")
+        names = [
+            host for each in asked for host in self.host_groups.get(each, [each])
+        ] or self.hosts
+        for name in set(names) - self.hosts.keys():
+            raise Rejected(f"{name}: Bad host name, host group name or cluster name", 255)
         if self.legacy:
             return lsf_text.bhosts(map(self._host_fields, names))
         return _json("bhosts", "HOSTS", options, map(self._host_fields, names))
@@ -127,7 +144,8 @@ class LSFCluster(Cluster):
             "status": f"{doors}:{work}",
             "max_runlimit": _minutes(queue.wall_seconds),
             "max_cpulimit": _minutes(queue.cpu_seconds),
-            "hosts": f"{self.queue_hosts[name]}/" if name in self.queue_hosts else "all",
+            "max_memlimit": self.memory_limits.get(name, ""),
+            "hosts": self.queue_hosts.get(name, "all"),
         }
 
     def _log(self, job):
@@ -168,7 +186,7 @@ def _job_fields(job):
         "jobid": job.id,
         "jobindex": job.task or 0,
         "job_name": _name(job),
-        "stat": _STATES.get(job.state, "DONE" if job.wait_status == 0 else "EXIT"),
+        "stat": STATES.get(job.state, "DONE" if job.wait_status == 0 else "EXIT"),
         "user": job.owner,
         "queue": job.queue,
         "nreq_slot": job.slots,

@@ -10,7 +10,7 @@ from tests.standins.cluster import Answer, Job, Rejected, State
 
 UNITS = {"KB": 2**10, "MB": 2**20, "GB": 2**30, "TB": 2**40}
 MAX_USER_PRIORITY = 200
-RESOURCES = {"mem", "tmp", "matlab", "model", "ssd"}
+RESOURCES = {"mem", "tmp", "matlab", "model", "ssd", "hname"}
 RESERVATIONS = {"course"}
 
 _SIZE = r"(\d+)([KMGT]B)?"
@@ -21,9 +21,10 @@ _VALUES = {
     "-W": _MINUTES,
     "-c": _MINUTES,
     "-M": _SIZE,
+    "-v": _SIZE,
     "-b": r"\d{4}(:\d\d){4}",
     "-sp": r"\d+",
-    "-gpu": r"num=\d+",
+    "-gpu": r"num=\d+(/task)?",
     "-R": r"(select\[[^]]+\] ?)?(rusage\[\w+=[\w.]+(:\w+=[\w.]+)*\] ?)?(span\[[^]]+\])?",
     "-cwd": "/.*",
     "-L": "/.*",
@@ -36,18 +37,23 @@ def bsub(cluster, call):
     options = _options(call)
     name, tasks = re.fullmatch(_VALUES["-J"], options["-J"]).groups()
     slots = int(options.get("-n", 1))
-    tile = re.search(r"ptile=(\d+)", options.get("-R", ""))
-    per_host = min(int(tile[1]), slots) if tile else slots
+    requirement = options.get("-R", "")
+    per_host = _slots_per_host(cluster, slots, requirement)
+    asked = options.get("-m", "").split()
+    if excluded := re.findall(r"hname!='(.*?)'", requirement):
+        asked = [host for host in asked or cluster.hosts if host not in excluded]
+        if not asked:
+            _refuse("Not enough host(s) currently eligible")
     queues = options.get("-q", next(iter(cluster.queues))).split()
     job = Job(
         call.user,
         name,
         queues[0],
         [cluster.spool(call.stdin)],
-        environment=lambda job: {"LSB_JOBID": str(job.id), "LSB_JOBINDEX": str(job.task or 0)},
+        environment=_variables,
         hosts=-(-slots // per_host),
         slots_per_host=per_host,
-        candidate_hosts=tuple(options.get("-m", "").split()),
+        candidate_hosts=tuple(asked),
         wall_seconds=_seconds(options.get("-W")),
         cpu_seconds=_seconds(options.get("-c")),
         memory_bytes=_bytes(options.get("-M"), cluster.unit_for_limits),
@@ -57,9 +63,26 @@ def bsub(cluster, call):
     )
     _check_queues(cluster, job, queues)
     _check_requests(cluster, job, options)
+    if int(tasks or 1) > cluster.parameters["MAX_JOB_ARRAY_SIZE"]:
+        _refuse("Job array index too large")
     job_id = cluster.submit(job, range(1, int(tasks) + 1) if tasks else [None])
     default = "" if "-q" in options else "default "
     return Answer(f"Job <{job_id}> is submitted to {default}queue <{job.queue}>.\n")
+
+
+def _slots_per_host(cluster, slots, requirement):
+    if tile := re.search(r"ptile=(\d+)", requirement):
+        return min(int(tile[1]), slots)
+    if "hosts=1" in requirement:
+        return slots
+    # The model gives every host the same share.
+    hosts = -(-slots // max(host.slots for host in cluster.hosts.values()))
+    return -(-slots // hosts)
+
+
+def _variables(job):
+    shares = " ".join(f"{host} {job.slots_per_host}" for host in job.placed_on)
+    return {"LSB_JOBID": str(job.id), "LSB_JOBINDEX": str(job.task or 0), "LSB_MCPU_HOSTS": shares}
 
 
 def _refuse(reason):

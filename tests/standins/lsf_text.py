@@ -74,8 +74,10 @@ def _long_queue(queue):
     limits = {name.upper(): queue[f"max_{name}"] for name in ("cpulimit", "runlimit")}
     names = "".join(f" {name:24}" for name, amount in limits.items() if amount)
     amounts = "".join(f" {amount + ' of node1':24}" for amount in limits.values() if amount)
+    size = queue["max_memlimit"]
+    memory = f"\n STACKLIMIT MEMLIMIT PROCESSLIMIT\n   2048 K {size}    5\n" if size else ""
     return (
         f"\nQUEUE: {queue['queue_name']}\n  -- No description provided.\n\n"
         "DEFAULT LIMITS:\n RUNLIMIT\n 5.0 min of node1\n\n"
-        f"MAXIMUM LIMITS:\n{names}\n{amounts}\n\nUSERS: all\nHOSTS:  {queue['hosts']} \n"
+        f"MAXIMUM LIMITS:\n{names}\n{amounts}\n{memory}\nUSERS: all\nHOSTS:  {queue['hosts']} \n"
     )

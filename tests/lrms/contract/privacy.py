@@ -11,7 +11,7 @@ from contextlib import suppress
 _OF_THE_CLUSTER = re.compile(
     r"(?:pbsnodes|sinfo|bqueues|bhosts|bmgroup|bparams|lshosts|lsid|qconf|qhost|nodelist|partlist)\b"
     r"|condor_(?:status|version|config_val)\b|qstat -(?:B|Q|help|-version)|\S+ (?:--version|-V)$"
-    r"|scontrol\b.* show (?:config|part|node)"
+    r"|scontrol\b.* show (?:config|part|node)|sh -c .* lsf\.conf$|qselect -pe "
 )
 # Where those name people, or quote them.
 _PEOPLE = re.compile(
@@ -22,7 +22,10 @@ _PEOPLE = re.compile(
 _XML_JOB = re.compile(r"(?s)<(Job|job_list)\b[^>]*>.*?</\1>")
 # A line, with the indented and blank ones after it.
 _ENTRY = re.compile(r"(?m)^.+\n?(?:[ \t].*\n?|\n)*")
-_FIRST_NUMBER = re.compile(r"(?:<[^<]*>\s*)*(?:Job ?I[Dd]: )?(\d+)")
+# One job in a long listing of LSF's, and the head of its table.
+_LSF_JOB = re.compile(r"(?ms)^Job <\d.*?(?=^Job <\d|\Z)")
+_LSF_HEAD = re.compile(r"(?:JOBID +USER .*\n|No matching job found\n)?")
+_FIRST_NUMBER = re.compile(r"(?:<[^<]*>\s*)*(?:Job ?I[Dd]: |Job <)?(\d+)")
 
 
 class OwnJobs:
@@ -49,7 +52,8 @@ class OwnJobs:
         with suppress(ValueError):
             whole = json.loads(output)
             return output if (kept := self._pruned(whole)) == whole else json.dumps(kept, indent=0)
-        return "".join(filter(self.has, _ENTRY.findall(output)))
+        entries = _LSF_JOB.findall(output) or _ENTRY.findall(output)
+        return _LSF_HEAD.match(output)[0] + "".join(filter(self.has, entries))
 
     def _pruned(self, value):
         if isinstance(value, dict) and any(isinstance(each, list) for each in value.values()):

@@ -110,7 +110,6 @@ class Recorder:
             time.sleep(max(self._next_look.get(name, 0) - time.monotonic(), 0))
             self._next_look[name] = time.monotonic() + self._pause
         note = {"call": name, "arguments": plain(arguments)}
-        self._backend.runner.replies.clear()
         try:
             result = call()
         except GridceError as error:
@@ -126,6 +125,8 @@ class Recorder:
             is_own = note["call"] in ("submit", "control")
             commands = [self._command(is_own, *each) for each in self._backend.runner.replies]
             self.calls.append(note | {"commands": commands})
+        # Not before the call: writing a wrapper may take commands, which belong to its submit.
+        self._backend.runner.replies.clear()
 
     def _command(self, is_own, command, status, stdout, stderr):
         argv = [PurePath(command.argv[0]).name, *command.argv[1:]]

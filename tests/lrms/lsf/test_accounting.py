@@ -61,8 +61,23 @@ def test_records_of_three_versions():
 def test_a_job_without_usage_figures_is_kept():
     assert read_record(finish())[:-1] == (
         *("7", 2, "tag", "ann", None, "grid", "wn1"),
-        *(100, 200, 300, 100, 0, 2, 1, None, None),
+        *(100, 200, 300, 100, None, 2, 1, None, None),
     )
+
+
+@pytest.mark.parametrize(
+    ("usual", "odd", "field"),
+    [
+        ("4.0 1.0", "inf 1.0", "cpu_seconds"),
+        (" 100 ", " ? ", "submitted"),
+        ("2 64 ", "2 1M ", "real_memory_kb"),
+    ],
+)
+def test_a_record_survives_an_odd_item(usual, odd, field):
+    line = finish(cpu="4.0 1.0").replace('"" 2 -1 ', '"" 2 64 ')
+
+    assert getattr(read_record(line), field)
+    assert read_record(line.replace(usual, odd)) == read_record(line)._replace(**{field: None})
 
 
 @pytest.mark.parametrize(
@@ -84,7 +99,9 @@ def test_other_lines_are_no_runs(line):
         ("all.q:node1:users:ann", "name of an event"),
         (finish(command="a\nb").split("\n")[0], "inside a quoted field"),
         (finish().partition(" -1 ")[0], "cut short"),
-        (finish(cpu="inf 0"), "CPU times"),
+        (finish(cpu="1.0"), "not in the order"),
+        (finish(cpu="1.0 2.0 3.0"), "not in the order"),
+        (finish().replace(" 100 0 0 200 ", " 100 0 200 "), "cut short"),
     ],
 )
 def test_a_bad_line_says_why(line, cause):

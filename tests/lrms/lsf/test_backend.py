@@ -5,14 +5,15 @@ import pytest
 from gridhost.runner import LocalRunner
 from gridmodel.causes import Cause
 from gridmodel.cluster import BatchState, QueueInstance
-from gridmodel.errors import BadConfiguration, OutcomeUnknown, Refused, TryLater
-from gridmodel.jobspec import Array
+from gridmodel.errors import BadConfiguration, LimitReached, OutcomeUnknown, Refused, TryLater
+from gridmodel.jobspec import SCRIPT_FILE, Array, JobSpec, Script
 from gridmodel.site.backends import BackendSettings
 from gridmodel.states import Action
 from lrms.lsf.backend import LSF
 from tests.launching import new_launch, output_of, report_of, shell_job
 from tests.lrms.contract.suite import Contract
 from tests.standins.cluster import Answer, Host, Job, Kill, State
+from tests.standins.lsf import STATES
 from tests.waiting import eventually
 
 
@@ -90,6 +91,23 @@ class TestLSF(Contract):
         with pytest.raises(TryLater, match="closed"):
             submit(shell_job("true"))
 
+    def test_an_array_that_is_too_large_may_go_in_parts(self, lsf, submit):
+        lsf.parameters["MAX_JOB_ARRAY_SIZE"] = 2
+
+        with pytest.raises(LimitReached):
+            submit(shell_job("true", array=Array(last=3)))
+
+    def test_a_script_learns_the_hosts_of_its_slots(self, lsf, submit):
+        lsf.hosts["node2"] = Host(8)
+        script = Script(text="#!/bin/sh\ncat $PBS_NODEFILE\n", system="pbs")
+        slots = {"job_type": "single", "count": 12, "chunk": 1}
+        spec = JobSpec(executable="/bin/sh", arguments=(SCRIPT_FILE,), script=script, **slots)
+
+        job = submit(spec)
+
+        assert job.outcome().exit_status == 0
+        assert output_of(job.launch).split() == ["node1"] * 6 + ["node2"] * 6
+
     def test_a_memory_kill_outranks_the_scripts_status(self, lsf, backend, submit):
         hog = f"{sys.executable} -c 'import time; x = b\"x\" * 2**26; time.sleep(300)'"
         spec = shell_job(f"trap 'exit 0' TERM; {hog} & wait", native_options=("-M 40MB",))
@@ -144,7 +162,7 @@ class TestLSF(Contract):
         assert backend.control(action, ids, job.launch.account).keys() == set(ids)
         assert backend.explain("0") == ""
 
-        assert {name for name, _ in lsf.calls} <= {"bsub", "bjobs"}
+        assert {name for name, _ in lsf.calls} <= {"lsid", "bsub", "bjobs"}
         assert job.state() is BatchState.HELD
 
     def test_a_waiting_job_is_explained(self, lsf, backend, submit):
@@ -204,7 +222,7 @@ def test_lsf_may_say_in_words_that_it_has_no_job(lsf):
 
 def test_each_queue_has_its_own_hosts_and_limits(lsf):
     lsf.hosts |= {"node2": Host(4), "node3": Host(2, up=False)}
-    lsf.host_groups["small"], lsf.queue_hosts["short"] = ["node2"], "small"
+    lsf.host_groups["small"], lsf.queue_hosts["short"] = ["node2"], "small/"
     lsf.queues["short"].starts = False
 
     with new_backend(lsf).snapshot() as snapshot:
@@ -223,6 +241,96 @@ def test_each_queue_has_its_own_hosts_and_limits(lsf):
                 draining=True,
             ),
         ]
+
+
+@pytest.mark.parametrize("legacy", [False, True])
+@pytest.mark.parametrize(
+    ("hosts", "usable"),
+    [
+        ("all", "node1 node2 node3"),
+        ("node3+2 others", "node1 node2 node3"),
+        ("small/+200 node2!", "node2 node3"),
+        ("all ~node2", "node1 node3"),
+        ("all ~small/", "node1"),
+        ("small/ ~node3 all@far allremote", "node2"),
+        ("none", ""),
+    ],
+)
+def test_a_queue_has_only_the_hosts_that_it_names(lsf, legacy, hosts, usable):
+    lsf.legacy = legacy
+    lsf.hosts |= {"node2": Host(4), "node3": Host(2)}
+    lsf.host_groups["small"], lsf.queue_hosts["short"] = ["node2", "node3"], hosts
+    lsf.memory_limits["short"] = "1.5 G"
+
+    with new_backend(lsf).snapshot() as snapshot:
+        short = [each for each in snapshot.instances if each.queue == "short"]
+
+    assert " ".join(each.host for each in short) == usable
+    assert {each.memory_bytes for each in short} == {1536 * 2**20}
+
+
+def test_a_queue_with_an_unknown_host_costs_that_queue(lsf):
+    lsf.queue_hosts["short"] = "gone"
+
+    with new_backend(lsf).snapshot() as snapshot:
+        assert [each.queue for each in snapshot.instances] == ["normal"]
+        assert "gone: Bad host name" in snapshot.bad_rows[0].problem
+
+
+@pytest.mark.parametrize("legacy", [False, True])
+def test_a_job_in_an_unknown_state_costs_that_row(lsf, monkeypatch, legacy):
+    lsf.legacy, lsf.queues["normal"].starts = legacy, False
+    monkeypatch.setitem(STATES, State.HELD, "LIMBO")
+    for name, state in (("odd", State.HELD), ("plain", State.WAITING)):
+        lsf.submit(Job("ann", name, "normal", [], state=state))
+    backend = new_backend(lsf)
+
+    bad, plain = backend.status()
+    with backend.snapshot() as snapshot:
+        published = [job.batch_id for job in snapshot.jobs]
+
+    assert (plain.name, published) == ("plain", [plain.batch_id])
+    assert bad.problem == snapshot.bad_rows[0].problem == "'LIMBO' is no known state"
+    assert {f"JOBID={lsf.jobs[0].id}", "JOB_NAME=odd"} < set(bad.text.split())
+
+
+def test_no_inherited_variable_changes_what_bsub_does(lsf, monkeypatch):
+    names = ("BSUB_QUIET", "BSUB_CHK_RESREQ", "LSB_DEFAULTQUEUE", "LSB_BJOBS_FORMAT", "LSF_ENVDIR")
+    for name in names:
+        monkeypatch.setenv(name, "1")
+
+    printed = new_backend(lsf).run("env").stdout.decode().splitlines()
+
+    assert [name for name in names if f"{name}=1" in printed] == ["LSF_ENVDIR"]
+
+
+def test_lsf_conf_tells_the_log_and_the_limits_unless_the_site_does(lsf, tmp_path, monkeypatch):
+    conf = '#LSB_SHAREDIR=/\nLSB_SHAREDIR="/work"\nLSF_UNIT_FOR_LIMITS=GB\nLSB_JOB_MEMLIMIT=y\n'
+    (tmp_path / "lsf.conf").write_text(conf)
+    monkeypatch.setenv("LSF_ENVDIR", str(tmp_path))
+    job = shell_job("true", count=2, max_memory_bytes=2**30)
+
+    def limit(**options):
+        return new_backend(lsf, options=options).wrapper_options().memory_limit(job)
+
+    log = new_backend(lsf, accounting_log=None).accounting_log()
+
+    assert str(log) == "/work/c1/logdir/lsb.acct"
+    assert (limit(), limit(memory_limit_scope="slot")) == ("2048MB", "1024MB")
+    assert (limit(legacy=True), limit(legacy=True, memory_unit="MB")) == ("2", "2048")
+
+
+@pytest.mark.parametrize(
+    ("parameter", "words"),
+    [({}, []), ({"SECURE_JOB_INFO_LEVEL": 4}, ["may hide"]), ({"ABS_RUNLIMIT": "N"}, ["scales"])],
+)
+def test_an_unsound_set_up_is_named(lsf, parameter, words):
+    lsf.parameters |= parameter
+
+    release, *faults = new_backend(lsf).diagnose()
+
+    assert release[:2] == ("ok", "the release is IBM Spectrum LSF Standard 10.1.0.14")
+    assert all(word in fault.problem for word, fault in zip(words, faults, strict=True))
 
 
 def test_what_the_site_has_not_set_is_named(lsf):

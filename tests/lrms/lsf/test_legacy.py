@@ -12,13 +12,15 @@ from gridmodel.cluster import BatchState, ClusterJob, QueueInstance
 from gridmodel.errors import BadConfiguration, TryLater
 from gridmodel.jobspec import Array
 from gridmodel.states import Action
-from lrms.lsf import jobs, text
-from lrms.lsf.options import LSFOptions
+from lrms.lsf import jobs, queues, text
+from lrms.lsf.installation import read_release
+from lrms.lsf.records import shown
+from lrms.lsf.requests import Requests
 from tests.launching import shell_job
 from tests.lrms.contract.suite import Contract
 from tests.lrms.lsf.test_backend import new_backend
 from tests.outside import outside_sample
-from tests.standins.cluster import Host, Job, State
+from tests.standins.cluster import Answer, Host, Job, State
 
 HEADER = b"JOBID USER STAT QUEUE FROM_HOST EXEC_HOST JOB_NAME SUBMIT_TIME START_TIME FINISH_TIME\n"
 NOW = timegm((2017, 7, 1, 0, 0, 0))
@@ -133,7 +135,7 @@ def test_the_table_of_queues():
 
 @pytest.mark.parametrize(("unit", "limit", "reserved"), [(None, "1048576", 1024), ("GB", "1", 1)])
 def test_sizes_have_no_unit(unit, limit, reserved):
-    options = LSFOptions(legacy=True, memory_unit=unit)
+    options = Requests(legacy=True, memory_unit=unit)
     job = shell_job("true", max_memory_bytes=2**30, disk_bytes=2**21)
 
     assert options.memory_limit(job) == limit
@@ -141,12 +143,13 @@ def test_sizes_have_no_unit(unit, limit, reserved):
 
 
 class OnTheStandIn:
-    submit = Contract.submit
+    submit, defaults = Contract.submit, Contract.defaults
+    queue, patience = Contract.queue, Contract.patience
 
     @pytest.fixture
     def backend(self, lsf):
         lsf.legacy = True
-        return new_backend(lsf, options={"legacy": True, "max_user_priority": 200})
+        return new_backend(lsf)
 
 
 @pytest.mark.long
@@ -160,7 +163,7 @@ class TestWithoutTheLog(OnTheStandIn):
     @pytest.fixture
     def backend(self, lsf):
         lsf.legacy = True
-        return new_backend(lsf, accounting_log=None, options={"legacy": True})
+        return new_backend(lsf, accounting_log=None)
 
     def test_each_job_has_its_outcome_beside_one_with_an_odd_name(self, lsf, submit):
         lsf.submit(Job("nobody", "caf\udce9\n \nmore", "normal", [], state=State.HELD))
@@ -175,7 +178,7 @@ class TestWithoutTheLog(OnTheStandIn):
 
     def test_the_snapshot_and_why_a_job_waits(self, lsf, backend, submit):
         lsf.hosts["node2"] = Host(4)
-        lsf.host_groups["small"], lsf.queue_hosts["short"] = ["node2"], "small"
+        lsf.host_groups["small"], lsf.queue_hosts["short"] = ["node2"], "small/"
         lsf.queues["normal"].starts = False
         job = submit(shell_job("true"))
 
@@ -192,8 +195,37 @@ class TestWithoutTheLog(OnTheStandIn):
         assert backend.explain(job.id) == "Job slot limit reached"
 
 
+@pytest.mark.parametrize(
+    ("first_line", "is_openlava", "has_json"),
+    [
+        ("IBM Spectrum LSF Standard 10.1.0.15, Apr 14 2025", False, True),
+        ("IBM Spectrum LSF Standard 10.1.0.0, Jul 08 2016", False, False),
+        ("IBM Platform LSF Standard 9.1.3.0, Jul 04 2014", False, False),
+        ("Platform LSF HPC 7 Update 6, Sep 04 2009", False, False),
+        ("openlava project 2.2, Nov 22 2013", True, False),
+        ("Some other words", False, True),
+    ],
+)
+def test_lsid_tells_the_release(first_line, is_openlava, has_json):
+    assert read_release(first_line)[1:3] == (is_openlava, has_json)
+
+
+def test_a_row_that_is_too_short_or_too_long_is_not_read():
+    [job] = text.read_jobs([HEADER, b"7 ann tag\n"], NOW)
+    [host] = text.read_table(
+        [b"HOST_NAME STATUS MAX NJOBS\n", b"rack ok 3/0/0/0 8 2\n"], "HOST_NAME"
+    )
+
+    with pytest.raises(ValueError, match="no job id"):
+        jobs.batch_job(job)
+    with pytest.raises(ValueError, match="lacks"):
+        queues.checked_host(host)
+    assert "7 ann tag" in shown(job)
+
+
 def test_a_site_that_needs_the_option_is_told(lsf):
     lsf.legacy = True
+    lsf.install("lsid", lambda call: Answer(), Answer())
 
     with pytest.raises(BadConfiguration, match="set the back end's option legacy"):
         list(new_backend(lsf).status())

@@ -6,7 +6,14 @@ import pytest
 from gridhost.runner import Reply
 from gridmodel.causes import Cause
 from gridmodel.cluster import QueueInstance
-from gridmodel.errors import BadConfiguration, OutcomeUnknown, Refused, TryLater
+from gridmodel.errors import (
+    BadConfiguration,
+    LimitReached,
+    OutcomeUnknown,
+    Refused,
+    TryLater,
+    UnexplainedFailure,
+)
 from lrms.lsf import jobs, queues, replies
 from lrms.lsf.records import read_records, seconds
 from tests.outside import outside_sample
@@ -47,7 +54,7 @@ def test_ended_jobs():
 
     assert [each[1:3] for each in outcomes] == [(None, Cause.KILLED)] * 3 + [(0, None)] * 3
     assert jobs.listed_outcome(wide) == ("22005", 0, None, "")
-    listed = jobs.cluster_job(wide, 100)
+    listed = jobs.cluster_job(wide | {"STAT": "RUN"}, 100)
     assert (listed.since, listed.tasks, listed.wall_seconds) == (99, 1, 600)
 
 
@@ -80,14 +87,6 @@ def test_a_full_host_is_a_working_one():
 
 
 @pytest.mark.parametrize(
-    ("hosts", "names"),
-    [("all", None), ("a+2 others", None), ("none", ()), ("big/+200 b!", ("big", "b"))],
-)
-def test_a_queues_hosts(hosts, names):
-    assert queues.host_names({"HOSTS": hosts}) == names
-
-
-@pytest.mark.parametrize(
     ("text", "value"),
     [("1800.0", 108_000), ("3.0/hostA", 180), ("90.5 min of a1", 5430), ("30:00:00", 108_000)],
 )
@@ -107,18 +106,22 @@ def test_replies_of_bsub(name, job_id):
     ("words", "error"),
     [
         (b"Request aborted by esub. Job not submitted.", Refused),
-        (b"User <ann>: Pending job threshold reached. Job not submitted.", TryLater),
+        (b"User <ann>: Pending job threshold reached. Job not submitted.", LimitReached),
         (b"LSF is down. Please wait ...", TryLater),
         (b"batch system daemon not responding ... still trying\nLSF is down", OutcomeUnknown),
         (b"Contacting batch daemon: Communication timeout. Job not submitted.", OutcomeUnknown),
-        (b"Job <0> is submitted to queue <normal>.", OutcomeUnknown),
-        (b"", OutcomeUnknown),
+        (b"Job <0> is submitted to queue <normal>.", UnexplainedFailure),
+        (b"", UnexplainedFailure),
+        (b"ERROR: this site wants a project. See the wiki.", UnexplainedFailure),
+        (b"The filter cannot connect to its database", OutcomeUnknown),
         (b"Request from non-LSF host rejected. Job not submitted.", BadConfiguration),
     ],
 )
 def test_failures_of_bsub(words, error):
-    with pytest.raises(error):
+    with pytest.raises(error) as raised:
         replies.submitted_id(Reply(255, b"", words))
+
+    assert raised.type is error
 
 
 def test_only_some_complaints_are_refusals():
