@@ -22,6 +22,9 @@ class BadRows:
     def __str__(self) -> str:
         return about_bad_rows(self._rows)
 
+    def has_tag_of(self, job: Job) -> bool:
+        return job.tag in self._words
+
     def may_hide(self, job: Job) -> bool:
         """Whether a row has the job's tag or number, or has no number at all."""
         if not self._rows:

@@ -6,13 +6,17 @@ from collections.abc import Callable, Sequence
 
 from gridmodel.batches import batches
 from gridmodel.causes import Cause
+from gridmodel.cluster import BadRow
 from gridmodel.errors import GridceError
+from gridmodel.launch import is_tag
 from gridmodel.states import STAGING, Action, JobState
 from jobmanager.engine import verdicts
+from jobmanager.engine.badrows import BadRows
 from jobmanager.engine.chore import Chore
 from jobmanager.engine.lane import Lane
 from jobmanager.store import alterations, reads, writes
 from jobmanager.store.job import Job, Move
+from lrms.rows import set_aside
 
 JOBS_PER_COMMAND = 2000
 RESEND_CANCEL_SECONDS = 30
@@ -41,10 +45,13 @@ class Controller(Chore):
                 continue
             if job.request and job.batch_id and job.state not in STAGING:
                 groups[job.request, job.account].append(job)
+        if not groups:
+            return
         failure = None
+        names = await lane.call(self._names_of, [job for each in groups.values() for job in each])
         for (action, account), group in sorted(groups.items(), key=lambda item: len(item[1])):
             try:
-                for some in batches(group, JOBS_PER_COMMAND):
+                for some in batches(await self._tagged(action, group, names), JOBS_PER_COMMAND):
                     await self._send(action, account, some)
             except GridceError as error:
                 failure = error  # one account's trouble must not hold up the rest
@@ -64,18 +71,50 @@ class Controller(Chore):
         )
         return False
 
+    def _names_of(self, jobs: Sequence[Job]) -> dict[int, str]:
+        """By job id, the name of whatever has the job's batch id now, if anything does."""
+        backend = self._lane.backend
+        if backend.passes_jobs_on:  # a CE gives no id twice
+            return {job.id: job.tag or "" for job in jobs}
+        wanted, bad_rows = {job.batch_id for job in jobs}, list[BadRow]()
+        listed = set_aside(backend.status(), bad_rows)
+        by_batch_id = {each.batch_id: each.name for each in listed if each.batch_id in wanted}
+        names = {job.id: job.tag or "" for job in filter(BadRows(bad_rows).has_tag_of, jobs)}
+        return names | {
+            job.id: by_batch_id[job.batch_id] for job in jobs if job.batch_id in by_batch_id
+        }
+
+    async def _tagged(self, action: Action, jobs: list[Job], names: dict[int, str]) -> list[Job]:
+        """Those that are in the queue under their tags. An id alone may be another job's by now."""
+        lane = self._lane
+        others = [job for job in jobs if (job.tag or "") not in names.get(job.id, "")]
+        for job in others:
+            if action is Action.CANCEL:
+                await lane.call(lane.revoke, job)  # in case it is there after all
+        if others:
+            strangers = [job for job in others if job.id in names and not is_tag(names[job.id])]
+            why = "batch job {} no longer has this job's tag as its name, so gridce leaves it alone"
+            await self._note(action, others, [(job, why.format(job.batch_id)) for job in strangers])
+        return [job for job in jobs if (job.tag or "") in names.get(job.id, "")]
+
     async def _send(self, action: Action, account: str, jobs: Sequence[Job]) -> None:
         lane = self._lane
         by_batch_id = {job.batch_id: job for job in jobs if job.batch_id}
         refusals = await lane.call_for(
             jobs, lane.backend.control, action, list(by_batch_id), account
         )
-        await lane.store.write(writes.mark_sent, [job.id for job in jobs], action)
         refused = [
             (job, f"{lane.backend.title} refused to {action} the job: {refusals[batch_id]}")
             for batch_id, job in by_batch_id.items()
             if batch_id in refusals
         ]
+        await self._note(action, jobs, refused)
+
+    async def _note(
+        self, action: Action, jobs: Sequence[Job], refused: Sequence[tuple[Job, str]]
+    ) -> None:
+        lane = self._lane
+        await lane.store.write(writes.mark_sent, [job.id for job in jobs], action)
         await lane.store.move(
             [Move(job.id, job.state, job.state, why) for job, why in refused if why != job.reason]
         )

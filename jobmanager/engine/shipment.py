@@ -9,12 +9,13 @@ from functools import partial
 from gridhost.pace import wait_for
 from gridhost.runner import Command
 from gridmodel.causes import Cause
-from gridmodel.errors import GridceError, TryLater
+from gridmodel.errors import GridceError, OutcomeUnknown, TryLater
 from gridmodel.jobspec import JobSpec, Transfer
 from gridmodel.text import printable
 from jobmanager.engine import verdicts
 from jobmanager.engine.lane import Lane
 from jobmanager.engine.proxyfile import place_proxy
+from jobmanager.sandbox.sandbox import Sandbox
 from jobmanager.sandbox.uploads import WORK
 from jobmanager.staging import plan
 from jobmanager.staging.clients import TransferFailed
@@ -174,7 +175,12 @@ class Shipment:
         return Mover(self._lane.site, porters, self._sandbox, self.job.account, proxy, logins)
 
     async def _size(self, name: str) -> int | None:
-        return await asyncio.to_thread(self._sandbox.size, name)
+        size = await asyncio.to_thread(self._sandbox.size, name)
+        is_wanted = size is None and self.job.cause is not Cause.CANCELLED
+        # The sandbox on this host, even if it has a twin.
+        if is_wanted and (trouble := await asyncio.to_thread(Sandbox.trouble, self._sandbox)):
+            raise OutcomeUnknown(f"the job's sandbox cannot be read: {trouble}")
+        return size
 
 
 async def _explained(failure: str, transfer: Callable[[], Awaitable[None]]) -> None:

@@ -11,15 +11,14 @@ from gridmodel.causes import Cause
 from gridmodel.cluster import BadRow, BatchState
 from gridmodel.errors import GridceError, OutcomeUnknown
 from gridmodel.launch import is_tag
-from gridmodel.states import Action, JobState
-from jobmanager.engine import progress, verdicts
+from gridmodel.states import Action
+from jobmanager.engine import progress
 from jobmanager.engine.badrows import BadRows
 from jobmanager.engine.chore import Chore
+from jobmanager.engine.endings import Endings
 from jobmanager.engine.lane import Lane
-from jobmanager.sandbox.sandbox import Report
 from jobmanager.store import reads, writes
 from jobmanager.store.job import Job, Move, Request
-from lrms.backend import BatchOutcome, History, PartialHistory
 from lrms.rows import set_aside
 
 SHORTEST_PAUSE = 0.2
@@ -142,10 +141,14 @@ class Watcher(Chore):
     async def _see_off(self, watched: Sequence[reads.Watched]) -> None:
         lane, began = self._lane, time.monotonic()
         gone = await self._unchanged(watched)
-        moves, unsettled = await lane.call(self._conclude, gone)
+        endings = Endings(lane, self.bad_rows, {job.id: self._since[job.id, None] for job in gone})
+        moves, unsettled = await lane.call(endings.from_sandboxes, gone)
         await self._end(gone, moves)
         if unsettled:
-            await self._end(gone, await lane.call(self._conclude_from_history, unsettled))
+            await self._end(gone, await lane.call(endings.from_history, unsettled))
+            self._failures += endings.failures
+            for job_id in endings.in_doubt:
+                del self._since[job_id, None]
         else:
             self._ending_seconds += time.monotonic() - began
         if lane.ferry:
@@ -205,66 +208,5 @@ class Watcher(Chore):
             request = Request(Action.CANCEL, reason, Cause.SYSTEM_FAULT)
             await self._lane.store.write(writes.ask, [job.id], request)
 
-    def _conclude(self, gone: Sequence[Job]) -> tuple[list[Move], list[tuple[Job, Report]]]:
-        """Judge the jobs that have left the queue, but for those that need the history."""
-        lane = self._lane
-        moves: list[Move] = []
-        unsettled = []
-        for stored, report in lane.spool.reports(gone):
-            job, started = progress.as_reported(lane, stored, report)
-            moves += started
-            verdict = verdicts.from_wrapper(job, report, lane.backend.has_last_word)
-            if not verdict and job.batch_id != stored.batch_id:
-                continue  # it is another batch job that must be seen to leave
-            if not verdict and not self.bad_rows.may_hide(job):
-                verdict = verdicts.after_leaving(job, report, None)
-            if verdict:
-                if verdict.new is JobState.ACCEPTED:
-                    lane.spool.sandbox(job).reinstate()
-                moves.append(verdicts.by_way_of_staging(job, verdict))
-            else:
-                unsettled.append((job, report))
-        return moves, unsettled
-
-    def _conclude_from_history(self, unsettled: list[tuple[Job, Report]]) -> list[Move]:
-        history, is_whole = self._history({job.tag or "" for job, _ in unsettled})
-        moves = []
-        for job, report in unsettled:
-            known = history.get(job.tag or "", ())
-            runs = [each for each in known if each.batch_id == job.batch_id]
-            if not runs and not report.claim:
-                # Tasks that never started may have ended as one.
-                whole = self._lane.backend.array_id(job.batch_id or "")
-                runs = [each for each in known if each.batch_id == whole and each.cause]
-            may_be_listed = not report.exit and self.bad_rows.may_hide(job)
-            if not runs and (may_be_listed or not is_whole):
-                self._since[job.id, None] = time.monotonic()
-            elif verdict := self._verdict(job, report, runs[-1] if runs else None):
-                moves.append(verdicts.by_way_of_staging(job, verdict))
-        return moves
-
-    def _history(self, tags: set[str]) -> tuple[History, bool]:
-        """What is known, and whether every source answered."""
-        try:
-            return self._lane.backend.history(tags), True
-        except GridceError as error:
-            self._failures.append(error)
-            return error.found if isinstance(error, PartialHistory) else {}, False
-
-    def _verdict(self, job: Job, report: Report, outcome: BatchOutcome | None) -> Move | None:
-        lane = self._lane
-        verdict = verdicts.after_leaving(job, report, outcome)
-        may_run_again = job.rerunnable and not (verdict and verdict.new is JobState.DONE)
-        if may_run_again and not self._has_lasted(job, None, lane.backend.requeue_seconds):
-            return None
-        if verdict and verdict.new is JobState.ACCEPTED:
-            lane.spool.sandbox(job).reinstate()
-        if verdict or not self._has_lasted(job, None, lane.site.jobs.lost_after):
-            return verdict
-        sandbox = lane.spool.sandbox(job)
-        if lane.revoke(job) is None or sandbox.report() != report:
-            return None
-        return verdicts.given_up(job, report, outcome, sandbox.complaints())
-
-    def _has_lasted(self, job: Job, trouble: BatchState | None, seconds: float) -> bool:
+    def _has_lasted(self, job: Job, trouble: BatchState, seconds: float) -> bool:
         return time.monotonic() - self._since[job.id, trouble] >= seconds

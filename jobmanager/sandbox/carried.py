@@ -5,7 +5,7 @@ from pathlib import Path
 from gridhost.access import FileAccess
 from gridhost.runner import Command
 from gridhost.ssh import SshRunner
-from gridmodel.errors import TryLater
+from gridmodel.errors import GridceError, TryLater
 from gridmodel.layout import Layout
 from jobmanager.sandbox import errands
 from jobmanager.sandbox.sandbox import Sandbox
@@ -54,6 +54,14 @@ class CarriedSandbox(Sandbox):
             self._errand(errands.REINSTATE)
         if not self.head("claim"):
             self.discard("claim")
+
+    def trouble(self) -> str | None:
+        try:
+            if self.has_twin:
+                self._errand(errands.ENTER)
+        except GridceError as error:
+            return str(error)
+        return super().trouble()
 
     def seal(self) -> None:
         if self.has_twin:

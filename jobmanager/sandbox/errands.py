@@ -48,6 +48,8 @@ cat "$1/claim"
 
 REINSTATE = '[ -s "$1/claim" ] || rm -f "$1/claim"'
 
+ENTER = 'cd "$1"'
+
 SEAL = '[ ! -d "$1" ] || true >"$1/sealed"'
 
 RENEW = '[ ! -d "$1" ] || { umask 077 && cat >"$1/proxy.$$" && mv -f "$1/proxy.$$" "$1/proxy"; }'

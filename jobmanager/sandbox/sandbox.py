@@ -1,5 +1,6 @@
 """One job's directory, which belongs to the job's account and is shared with its worker."""
 
+import errno
 import os
 from contextlib import suppress
 from pathlib import Path
@@ -64,6 +65,21 @@ class Sandbox:
     def report(self) -> Report:
         claim = self._record("claim", Claim)
         return Report(claim, self._record("exit", ExitRecord) if claim else None)
+
+    def trouble(self) -> str | None:
+        """Why the records cannot be read, as in an NFS outage. Then `report` proves nothing."""
+        for name in ("claim", "exit"):
+            try:
+                with self.open(name) as file:
+                    file.read(1)
+            except FileNotFoundError:
+                if not self._files.existing(self.account, [f"{self.path}/."]):
+                    return "it is not there"
+            except OSError as error:
+                # Only the job itself puts a link or a pipe there.
+                if error.errno not in (errno.ELOOP, errno.EINVAL, errno.ENXIO):
+                    return str(error.strerror)
+        return None
 
     def revoke(self) -> bool:
         """Take the claim ourselves, so that no wrapper can start. False if one already has it."""

@@ -1,5 +1,9 @@
 """What the seeded walks found, each told on its own."""
 
+import asyncio
+
+import pytest
+
 from gridmodel.errors import OutcomeUnknown
 from gridmodel.states import Action
 from jobmanager.store.job import Move
@@ -35,3 +39,16 @@ async def test_a_late_submission_runs_nothing_once_its_job_is_cancelled(engine, 
     await reaches(engine, job.id, "cancelled")
 
     assert not batch.start(batch.enqueue(on_the_way[0]))
+
+
+@pytest.mark.parametrize("name", ["gaaaaaaaaaaaaaa", "a-local-job"])
+@pytest.mark.parametrize("action", [Action.CANCEL, Action.HOLD])
+async def test_no_request_reaches_the_next_holder_of_an_id(engine, batch, action, name):
+    job = await queued(engine)
+    batch.launches[job.batch_id] = batch.launches[job.batch_id]._replace(tag=name)
+
+    await ask(engine, [job.id], action)
+    while (now := await stored(engine, job.id)).request and not now.request_sent:
+        await asyncio.sleep(0.005)
+
+    assert (batch.calls["control"], batch.queue) == (0, {job.batch_id: "waiting"})

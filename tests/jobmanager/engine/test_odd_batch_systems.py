@@ -1,9 +1,11 @@
 """One odd row, source of history, refusal or limit costs no other job."""
 
 import asyncio
+import errno
 
 import pytest
 
+from gridhost.access import OwnFiles
 from gridmodel.causes import Cause
 from gridmodel.cluster import BadRow, BatchState
 from gridmodel.errors import LimitReached, TryLater, UnexplainedFailure
@@ -225,3 +227,27 @@ async def test_an_amount_for_each_host_is_not_multiplied_where_one_host_will_do(
 
     spec = batch.launches[job.batch_id].spec
     assert (spec.may_span, spec.min_memory_bytes, spec.host_memory_bytes) == (False, 1000, None)
+
+
+@pytest.mark.parametrize("outage", ["gone", "failing"])
+async def test_a_sandbox_that_cannot_be_read_fails_no_job(new_engine, batch, monkeypatch, outage):
+    def stale(*_):
+        raise OSError(errno.ESTALE, "Stale file handle")
+
+    async with new_engine(jobs=HASTY) as engine:
+        job = await running(engine, batch)
+        sandbox = batch.launches[job.batch_id].sandbox
+        with monkeypatch.context() as patch:
+            if outage == "gone":
+                sandbox = sandbox.rename(sandbox.with_name("away"))
+            else:
+                patch.setattr(OwnFiles, "open", stale)
+            (sandbox / "exit").write_text("ended=19\nexit_code=0\n")
+            batch.remember(job.batch_id, 0)
+            await past_lost_after(batch)
+
+            waiting = await stored(engine, job.id)
+            assert (waiting.state, "sandbox cannot be read" in waiting.reason) == ("running", True)
+            sandbox.rename(batch.launches[job.batch_id].sandbox)
+
+        assert (await reaches(engine, job.id, "done")).exit_code == 0

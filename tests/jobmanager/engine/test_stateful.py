@@ -27,9 +27,7 @@ class Walk:
         self.batch, self.random, self.note = batch, batch.random, batch.note
         self._new_engine = new_engine
         self._stack = AsyncExitStack()
-        self.ids = []
-        # The jobs that a user asked to cancel.
-        self.cancels = set()
+        self.ids, self.cancels = [], set()
         # Each job as it was first seen to have ended, with the runs that it had had.
         self.ended = {}
 
@@ -85,10 +83,6 @@ class Walk:
     async def check(self):
         jobs = await self.engine.store.read(reads.with_ids, self.ids)
         assert [job.id for job in jobs] == self.ids
-        unfinished = (job for job in jobs if not job.state.is_final)
-        self.batch.doomed = {
-            job.id: job.batch_id for job in unfinished if job.request is Action.CANCEL
-        }
         for job in jobs:
             runs = len(self.batch.runs[job.id])
             assert runs <= 1, f"job {job.id} ran twice"
@@ -111,7 +105,7 @@ class Walk:
                 batch.end_program(batch_id)
             for chore in self.engine.chores:
                 await self._step(chore)
-                await self.check()
+            await self.check()
             if not (unfinished := [each for each in self.ids if each not in self.ended]):
                 return await self._step(self.engine.gridinfo)
             await ask(self.engine, unfinished, Action.RELEASE)
@@ -128,7 +122,7 @@ class Walk:
             assert job.id in self.cancels, f"job {job.id} was cancelled unasked"
         else:
             # A stated limit: a cancel goes by batch id, even if that has just been reused.
-            mistaken = job.id in batch.mistaken
+            mistaken = batch.deleted[job.id] & self.cancels - {job.id}
             assert batch.dropped[job.id] or mistaken, f"job {job.id} failed for nothing"
 
     async def _step(self, chore):

@@ -31,10 +31,10 @@ class UnreliableBackend(ModelBackend):
         self.runs = defaultdict(list)
         self.exit_codes = {}
         self.dropped = Counter()
-        # By job id, the batch id of each job that the engine is now trying to cancel.
-        self.doomed = {}
-        # The jobs that got such a cancel, because they had been given the same batch id.
-        self.mistaken = set()
+        # By batch id, each job that has had it.
+        self.holders = defaultdict(set)
+        # By job id, the jobs that a cancel which it got can have been meant for.
+        self.deleted = defaultdict(set)
 
     def submit(self, launch, wrapper):
         return self._answer(f"submit of job {launch.job_id}", lambda: self.enqueue(launch))
@@ -51,14 +51,11 @@ class UnreliableBackend(ModelBackend):
     def control(self, action, batch_ids, account):
         # One that is delayed names the jobs that had those ids when it was given.
         meant = {each: self.launches[each] for each in batch_ids if each in self.queue}
-        doomed = self.doomed if action is Action.CANCEL else {}
 
         def act():
             for batch_id, launch in meant.items():
                 if batch_id in self.queue and self.launches[batch_id] is launch:
                     self._control(action, batch_id)
-                    if batch_id in (doomed[each] for each in doomed.keys() - {launch.job_id}):
-                        self.mistaken.add(launch.job_id)
             return {}
 
         return self._answer(f"{action} of {batch_ids}", act)
@@ -67,6 +64,7 @@ class UnreliableBackend(ModelBackend):
         taken = self.queue.keys() | self.ghosts.keys()
         self._ids = (each for each in itertools.count(101) if str(each) not in taken)
         batch_id = super().enqueue(launch._replace())
+        self.holders[batch_id].add(launch.job_id)
         self.note(f"job {launch.job_id} is queued as {batch_id}")
         return batch_id
 
@@ -111,6 +109,7 @@ class UnreliableBackend(ModelBackend):
         self.note(f"job {self.launches[batch_id].job_id} gets a {action} as {batch_id}")
         if action is Action.CANCEL:
             self.claimants.discard(batch_id)
+            self.deleted[self.launches[batch_id].job_id] |= self.holders[batch_id]
             self.remember(batch_id, None, Cause.KILLED, "deleted")
         elif batch_id not in self.claimants:
             held = action is Action.HOLD

@@ -1,0 +1,105 @@
+"""Gathering the evidence on jobs that one poll did not list, and judging them when it suffices."""
+
+import time
+from collections.abc import Sequence
+
+from gridmodel.causes import Cause
+from gridmodel.errors import GridceError
+from gridmodel.states import JobState
+from jobmanager.engine import progress, verdicts
+from jobmanager.engine.badrows import BadRows
+from jobmanager.engine.lane import Lane
+from jobmanager.sandbox.sandbox import Report
+from jobmanager.store.job import Job, Move
+from lrms.backend import BatchOutcome, History, PartialHistory
+
+Unsettled = list[tuple[Job, Report]]
+
+
+class Endings:
+    """Its methods block, so they are for one of the lane's threads."""
+
+    def __init__(self, lane: Lane, bad_rows: BadRows, gone_since: dict[int, float]) -> None:
+        self._lane = lane
+        self._bad_rows = bad_rows
+        self._gone_since = gone_since
+        self.failures: list[GridceError] = []
+        # The jobs that this poll cannot show to be gone after all.
+        self.in_doubt: list[int] = []
+
+    def from_sandboxes(self, gone: Sequence[Job]) -> tuple[list[Move], Unsettled]:
+        """The moves of those that need no history, and the others."""
+        lane = self._lane
+        moves: list[Move] = []
+        unsettled = []
+        for stored, report in lane.spool.reports(gone):
+            job, started = progress.as_reported(lane, stored, report)
+            moves += started
+            verdict = verdicts.from_wrapper(job, report, lane.backend.has_last_word)
+            if not verdict and job.batch_id != stored.batch_id:
+                continue  # it is another batch job that must be seen to leave
+            if not verdict and not self._bad_rows.may_hide(job):
+                verdict = verdicts.after_leaving(job, report, None)
+            if verdict:
+                moves.append(self._carried_out(job, verdict))
+            else:
+                unsettled.append((job, report))
+        return moves, unsettled
+
+    def from_history(self, unsettled: Unsettled) -> list[Move]:
+        history, is_whole = self._history({job.tag or "" for job, _ in unsettled})
+        moves = []
+        for job, report in unsettled:
+            outcome = self._outcome_in(history, job, report)
+            may_be_listed = not report.exit and self._bad_rows.may_hide(job)
+            if not outcome and (may_be_listed or not is_whole):
+                self.in_doubt.append(job.id)
+            elif verdict := self._verdict(job, report, outcome):
+                moves.append(verdict)
+        return moves
+
+    def _history(self, tags: set[str]) -> tuple[History, bool]:
+        """What is known, and whether every source answered."""
+        try:
+            return self._lane.backend.history(tags), True
+        except GridceError as error:
+            self.failures.append(error)
+            return error.found if isinstance(error, PartialHistory) else {}, False
+
+    def _outcome_in(self, history: History, job: Job, report: Report) -> BatchOutcome | None:
+        known = history.get(job.tag or "", ())
+        runs = [each for each in known if each.batch_id == job.batch_id]
+        if not runs and not report.claim:
+            # Tasks that never started may have ended as one.
+            whole = self._lane.backend.array_id(job.batch_id or "")
+            runs = [each for each in known if each.batch_id == whole and each.cause]
+        return runs[-1] if runs else None
+
+    def _verdict(self, job: Job, report: Report, outcome: BatchOutcome | None) -> Move | None:
+        lane, sandbox = self._lane, self._lane.spool.sandbox(job)
+        verdict = verdicts.after_leaving(job, report, outcome)
+        may_run_again = job.rerunnable and not (verdict and verdict.new is JobState.DONE)
+        if may_run_again and self._gone_for(job) < lane.backend.requeue_seconds:
+            return None
+        if not verdict and self._gone_for(job) < lane.site.jobs.lost_after:
+            return None
+        if not report.exit and (trouble := sandbox.trouble()):
+            return self._while_unreadable(job, trouble)
+        if not verdict and lane.revoke(job) is not None and sandbox.report() == report:
+            verdict = verdicts.given_up(job, report, outcome, sandbox.complaints())
+        return verdict and self._carried_out(job, verdict)
+
+    def _while_unreadable(self, job: Job, trouble: str) -> Move | None:
+        reason = f"the job has left the queue, and its sandbox cannot be read: {trouble}"
+        # A job may have removed its own sandbox. By now its files would be gone in any case.
+        if self._gone_for(job) >= self._lane.site.jobs.keep_files:
+            return verdicts.failed(job, Cause.LOST, reason)
+        return Move(job.id, job.state, job.state, reason) if job.reason != reason else None
+
+    def _carried_out(self, job: Job, verdict: Move) -> Move:
+        if verdict.new is JobState.ACCEPTED:
+            self._lane.spool.sandbox(job).reinstate()
+        return verdicts.by_way_of_staging(job, verdict)
+
+    def _gone_for(self, job: Job) -> float:
+        return time.monotonic() - self._gone_since[job.id]
