@@ -1,9 +1,10 @@
 """Lines of the daily accounting files, from Torque 2 to OpenPBS."""
 
 import re
+from collections.abc import Iterator
 
-from gridmodel.batchrecord import BatchRecord, whole_number
-from lrms.pbs import values
+from gridmodel.batchrecord import BatchRecord, optional
+from lrms.pbs import jobs, values
 from lrms.pbs.endings import EndedJob
 from lrms.pbs.listings import Attributes
 
@@ -11,6 +12,7 @@ _FIELDS = 4
 _END = "E"
 # A value with a space is in double quotes, or in single ones if it has a double quote.
 _PAIR = re.compile(r"""(?<!\S)([\w.-]+)=(?:"([^"]*)"(?!\S)|'([^']*)'(?!\S)|(\S*))""")
+_VNODE_CPUS = re.compile(r":ncpus=(\d+)")
 
 
 def read_ending(line: str) -> EndedJob | None:
@@ -40,34 +42,67 @@ def read_record(line: str) -> BatchRecord | None:
 
 def _record(ending: EndedJob) -> BatchRecord | None:
     job = ending.attributes
-    end = whole_number(job["end"], "end time")
-    if not (start := whole_number(job.get("start", 0), "start time")):
+    if not (times := _times(job)):
         return None
+    start, end, wall_seconds = times
     batch_id, task = values.split_task(ending.batch_id)
-    places = [each.partition("/") for each in job["exec_host"].split("+")]
-    slots = job.get("total_execution_slots") or sum(
-        values.count_cores(cores or "0") for _, _, cores in places
-    )
-    wall = job.get("resources_used.walltime")
+    hosts = [each.partition("/")[0] for each in job.get("exec_host", "").split("+") if each]
     return BatchRecord(
         batch_id=batch_id,
         task=task,
         name=ending.name,
-        user=job["user"],
+        user=job.get("user") or job["owner"].partition("@")[0],
         group=job.get("group"),
         queue=job.get("queue"),
-        host=places[0][0],
-        submitted=whole_number(job.get("ctime", 0), "submission time") or None,
+        host=hosts[0] if hosts else None,
+        submitted=_count(job, "ctime") or None,
         start=start,
         end=end,
-        wall_seconds=values.seconds(wall) if wall else end - start,
-        cpu_seconds=values.seconds(job.get("resources_used.cput", "0")),
-        processors=whole_number(slots, "slot count"),
-        nodes=len({host for host, _, _ in places}),
-        real_memory_kb=_memory(job, "resources_used.mem"),
-        virtual_memory_kb=_memory(job, "resources_used.vmem"),
+        wall_seconds=wall_seconds,
+        cpu_seconds=optional(values.seconds, job.get("resources_used.cput")),
+        processors=_processors(job),
+        nodes=len(set(hosts)) or _count(job, "Resource_List.nodect"),
+        real_memory_kb=optional(values.kilobytes, job.get("resources_used.mem")),
+        virtual_memory_kb=optional(values.kilobytes, job.get("resources_used.vmem")),
     )
 
 
-def _memory(job: Attributes, key: str) -> int | None:
-    return values.kilobytes(job[key]) if key in job else None
+def _times(job: Attributes) -> tuple[int, int, int] | None:
+    """The start, the end and the wall time, of which any two give the third."""
+    start, end = _count(job, "start"), _count(job, "end")
+    wall = optional(values.seconds, job.get("resources_used.walltime"))
+    if end and job.get("start", "0") == "0" and not (wall and "exec_host" in job):
+        return None
+    if start and end:
+        return start, end, end - start if wall is None else wall
+    if wall is not None and (start or end):
+        start = start or (end or 0) - wall
+        return start, start + wall, wall
+    lacking = "start" if end else "end"
+    raise ValueError(f"the {lacking} time is {job[lacking][:40]!r}, which is no time")
+
+
+def _processors(job: Attributes) -> int:
+    """From the first item that tells. On a host of several vnodes, `exec_host` can say 0."""
+
+    def told() -> Iterator[int | None]:
+        yield _count(job, "total_execution_slots")
+        on_vnodes = sum(map(int, _VNODE_CPUS.findall(job.get("exec_vnode", ""))))
+        on_hosts = optional(_cores_on_hosts, job.get("exec_host") or None)
+        yield max(on_vnodes, on_hosts or 0) or on_hosts
+        yield jobs.requested_slots(job)
+        yield _count(job, "resources_used.ncpus")
+
+    # OpenPBS runs jobs that ask for no CPU.
+    if (count := next(filter(None, told()), 0)) or 0 in told():
+        return count
+    raise ValueError("no item tells how many processors the job had")
+
+
+def _cores_on_hosts(places: str) -> int:
+    return sum(values.count_cores(each.partition("/")[2] or "0") for each in places.split("+"))
+
+
+def _count(job: Attributes, key: str) -> int | None:
+    text = job.get(key, "")
+    return int(text) if text.isdecimal() else None

@@ -3,17 +3,23 @@
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
+from functools import cache
 
 from gridmodel.cluster import BatchState
-from gridmodel.errors import Refused
+from gridmodel.errors import LimitReached, Refused
 from gridmodel.jobspec import Frozen, JobSpec, ResourceName
 from gridmodel.launch import Launch
 from gridmodel.states import Action
+from lrms.backend import Diagnosis
 from lrms.features import Feature, refuse_unsupported
-from lrms.pbs import replies
+from lrms.pbs import diagnosis, jobs, replies
 from lrms.pbs.endings import OPENPBS_CODES, TORQUE_CODES
 from lrms.pbs.family import PBSFamily
-from lrms.pbs.listings import Attributes, read_text, read_xml
+from lrms.pbs.listings import NAME, Attributes, read_text, read_xml
+from lrms.pbs.nodes import Node, read_node, serving_in_openpbs, serving_in_torque
+from lrms.pbs.spreading import spread_over
+from lrms.pbs.unmade import UNMADE, USUAL_IDLE_LIMIT, MadeTasks, idle_limit
+from lrms.rows import logged, read_rows
 
 # Beyond this many names, one listing of the whole history is cheaper than a search for each.
 _MOST_SEARCHES = 50
@@ -37,17 +43,29 @@ class OpenPBS(PBSFamily[OpenPBSOptions]):
     options_model = OpenPBSOptions
     codes = OPENPBS_CODES
     default_home = "/var/spool/pbs"
-    # Otherwise qsub leaves a copy of itself behind, and later submissions go through that.
-    qsub_options = ("-f",)
+    history_setting = "set server job_history_enable = True"
+    # QSTATRCHOME names a Tcl script that prints in qstat's place.
+    ignored_variables = ("PBS_DEFAULT", "PBS_DPREFIX", "PBS_JOBID", "QSTATRCHOME")
 
     def check(self, spec: JobSpec) -> None:
         super().check(spec)
         # It takes the queue's place, so any other name would get round the site's rules for queues.
         if spec.reservation and not re.fullmatch(r"[RSM][0-9]+", spec.reservation):
             raise Refused(f"{spec.reservation} is not the name of a reservation, such as R12")
-        for name, value in spec.resources.items():
-            if name in self.options.host_resources and set(value) & set(":+"):
-                raise Refused(f"the value of the host resource {name} cannot hold : or +")
+
+    def host_resources(self, spec: JobSpec) -> tuple[str, ...]:
+        return (*self.options.host_resources, *super().host_resources(spec))
+
+    def qsub_options(self, launch: Launch) -> Sequence[str]:
+        # Otherwise qsub leaves a copy of itself behind, and later submissions go through that.
+        return ("-f",)
+
+    def serving(self, server: Attributes, queue: Attributes, nodes: Sequence[Node]) -> list[Node]:
+        return serving_in_openpbs(server, queue, nodes)
+
+    def keeps_history(self, server: Attributes) -> bool:
+        is_brief = server.get("job_history_duration") in ("0", "00:00:00")
+        return server.get("job_history_enable") == "True" and not is_brief
 
     def destination(self, launch: Launch) -> str | None:
         return launch.spec.reservation or super().destination(launch)
@@ -79,19 +97,15 @@ class OpenPBS(PBSFamily[OpenPBSOptions]):
         if action not in (Action.HOLD, Action.RELEASE) or not tasks:
             return super().control(action, batch_ids, account)
 
+        others = [each for each in batch_ids if each not in tasks]
+        refused = super().control(action, others, account) if others else {}
         unstarted = self._unstarted_tasks({self.array_id(task) for task in tasks})
-        whole = [array for array, members in unstarted.items() if members <= tasks]
-        targets = [each for each in batch_ids if each not in tasks] + whole
-        refused = super().control(action, targets, account) if targets else {}
-        partial = f"it can {action} the waiting tasks of an array only all together"
-        for array, members in unstarted.items():
-            if reason := refused.pop(array, None) if array in whole else partial:
-                refused |= dict.fromkeys(members & tasks, reason)
-        return refused
+        why = f"it can {action} the waiting tasks of an array only all together"
+        return refused | self.control_arrays(action, tasks, unstarted, account, why)
 
     def _unstarted_tasks(self, arrays: Collection[str]) -> dict[str, set[str]]:
         members = defaultdict(set)
-        for job in self.status():
+        for job in logged(self.status()):
             if job.state in _UNSTARTED and self.array_id(job.batch_id) in arrays:
                 members[self.array_id(job.batch_id)].add(job.batch_id)
         return members
@@ -110,11 +124,64 @@ class Torque(PBSFamily[TorqueOptions]):
     options_model = TorqueOptions
     codes = TORQUE_CODES
     default_home = "/var/spool/torque"
+    history_setting = "set server keep_completed = 300"
+    ignored_variables = ("PBS_DEFAULT", "PBS_DPREFIX", "PBS_QSTAT_*", "PBSDEBUG")
+    max_array_tasks = USUAL_IDLE_LIMIT
 
     def check(self, spec: JobSpec) -> None:
         super().check(spec)
         if not self.options.moab:
             refuse_unsupported(spec, self.features - _NEED_MOAB, "Torque (without Moab)")
+
+    def qsub_options(self, launch: Launch) -> Sequence[str]:
+        # A task that it has not made yet could not be held or deleted by itself.
+        if launch.tasks > 1 and launch.tasks > (limit := self._idle_limit()):
+            raise LimitReached(f"Torque makes only {limit} waiting tasks of an array at a time")
+        if not launch.spec.may_span:
+            return ()
+        name = self.destination(launch) or self.read_server().get("default_queue")
+        queue = next((each for each in self.list_queues() if each[NAME] == name), {})
+        nodes = list(logged(read_rows("pbsnodes", self.list_nodes(), read_node)))
+        return spread_over(launch.spec, serving_in_torque(queue, nodes))
+
+    def serving(self, server: Attributes, queue: Attributes, nodes: Sequence[Node]) -> list[Node]:
+        return serving_in_torque(queue, nodes)
+
+    def keeps_history(self, server: Attributes) -> bool:
+        release = re.match(r"\d+", server.get("pbs_version", ""))
+        usual = server.get("keep_completed", "300" if release and int(release[0]) >= 6 else "0")
+        queues = (q for q in self.list_queues() if q.get("queue_type", "").lower() == "execution")
+        return all(queue.get("keep_completed", usual) != "0" for queue in queues)
+
+    def diagnose(self) -> Iterator[Diagnosis]:
+        yield from super().diagnose()
+        yield from diagnosis.of_hidden_properties(self, self.read_server(), self.list_nodes())
+
+    def control(self, action: Action, batch_ids: Sequence[str], account: str) -> dict[str, str]:
+        refused = super().control(action, batch_ids, account)
+        arrays = {array for each in batch_ids if (array := self.array_id(each)) != each}
+        if not arrays:
+            return refused
+        members, unmade = defaultdict(set), set()
+        for job in self.list_every_job():
+            array = self.array_id(task := jobs.batch_id(job))
+            if array in arrays and job.get("job_state") not in jobs.ENDED:
+                members[array].add(task)
+                unmade |= {task} if UNMADE in job else set()
+        asked = set(batch_ids)
+        reached = {array: tasks for array, tasks in members.items() if tasks & unmade & asked}
+        why = f"it has not made this task yet, and can {action} only the whole array"
+        reasons = self.control_arrays(action, asked, reached, account, why)
+        return refused | {task: reason for task, reason in reasons.items() if task in unmade}
+
+    def list_every_job(self) -> Iterator[Attributes]:
+        made = MadeTasks()
+        yield from map(made.note, self.list_jobs())
+        with self.listing("qstat", "-x") as xml:
+            yield from made.others(read_xml(xml, "Job"), cache(self._idle_limit))
+
+    def _idle_limit(self) -> int:
+        return idle_limit(self.read_server()) or USUAL_IDLE_LIMIT
 
     def list_jobs(self, *batch_ids: str) -> Iterator[Attributes]:
         # Here -x asks for XML. In Torque's text, a value can imitate a whole entry.

@@ -3,26 +3,28 @@
 import os
 import re
 from abc import abstractmethod
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence, Set
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO, ClassVar
 
 from gridhost.runner import Reply
 from gridmodel.batchrecord import BatchRecord
-from gridmodel.cluster import ClusterSnapshot
-from gridmodel.errors import Refused
+from gridmodel.cluster import BadRow, ClusterSnapshot, QueueInstance
+from gridmodel.errors import GridceError, Refused
 from gridmodel.jobspec import JobSpec
 from gridmodel.launch import Launch
 from gridmodel.states import Action
 from gridmodel.text import printable
-from lrms.backend import Backend, BatchJob, BatchOutcome, Options
+from lrms.backend import Backend, BatchJob, Diagnosis, History, Options, PartialHistory
 from lrms.features import Feature
 from lrms.history import Ending, lines_naming, merged_history
-from lrms.pbs import accounting, jobs, replies, values
+from lrms.pbs import accounting, diagnosis, jobs, replies, values
 from lrms.pbs.endings import Codes, EndedJob, outcome
 from lrms.pbs.listings import Attributes, read_text
+from lrms.pbs.nodes import Node
 from lrms.pbs.queues import queue_instances
+from lrms.rows import set_aside
 
 _CONTROL_COMMANDS = {
     Action.CANCEL: ("qdel",),
@@ -39,13 +41,15 @@ _HOST = re.compile(r"(?!\d+$)[\w.-]+")
 class PBSFamily(Backend[Options]):
     """Ids keep their server suffix: another server's job can have the same number here."""
 
-    features = frozenset(Feature)
+    # Neither can ask for any host but some.
+    features = frozenset(Feature) - {Feature.EXCLUDED_HOSTS}
     has_last_word = True
     has_arrays = True
 
     codes: ClassVar[Codes]
     default_home: ClassVar[str]
-    qsub_options: ClassVar[tuple[str, ...]] = ()
+    # The qmgr command that makes the server remember ended jobs.
+    history_setting: ClassVar[str]
 
     @abstractmethod
     def list_jobs(self, *batch_ids: str) -> Iterator[Attributes]:
@@ -53,6 +57,27 @@ class PBSFamily(Backend[Options]):
 
     @abstractmethod
     def list_nodes(self) -> Iterator[Attributes]: ...
+
+    @abstractmethod
+    def serving(self, server: Attributes, queue: Attributes, nodes: Sequence[Node]) -> list[Node]:
+        """The nodes that a queue's jobs can run on."""
+
+    @abstractmethod
+    def keeps_history(self, server: Attributes) -> bool: ...
+
+    @abstractmethod
+    def qsub_options(self, launch: Launch) -> Sequence[str]: ...
+
+    def list_every_job(self) -> Iterator[Attributes]:
+        return self.list_jobs()
+
+    def list_queues(self) -> list[Attributes]:
+        with self.listing("qstat", "-Q", "-f") as text:
+            return list(read_text(text, "Queue:"))
+
+    def read_server(self) -> Attributes:
+        with self.listing("qstat", "-B", "-f") as text:
+            return next(read_text(text, "Server:"), {})
 
     def list_remembered(self, tags: Collection[str]) -> Iterable[Attributes]:
         """A listing with every ended job of these names that the server still knows."""
@@ -68,27 +93,37 @@ class PBSFamily(Backend[Options]):
                 raise Refused(f"{self.title} would not take {host} for the name of a host")
         if 0 < len(set(spec.candidate_hosts)) < spec.hosts:
             raise Refused(f"the job asks for {spec.hosts} hosts, but has fewer candidates")
+        for name in self.host_resources(spec):
+            if set(spec.resources.get(name, "")) & set(":+"):
+                raise Refused(f"the value of the host resource {name} cannot hold : or +")
+
+    def host_resources(self, spec: JobSpec) -> tuple[str, ...]:
+        """The site resources that are asked of each host, and not for the job as a whole."""
+        return spec.script.host_resources if spec.script else ()
 
     def submit(self, launch: Launch, wrapper: bytes) -> str:
         # -C, because PBS_DPREFIX in the environment would hide every directive.
-        options = (*self.qsub_options, "-C", "#PBS")
+        options = (*self.qsub_options(launch), "-C", "#PBS")
         reply = self.run("qsub", *options, stdin=wrapper, account=launch.account)
         return replies.submitted_id(reply, self.title, self.destination(launch))
 
     def destination(self, launch: Launch) -> str | None:
         return launch.queues[0] if launch.queues else None
 
-    def status(self) -> Iterator[BatchJob]:
-        return map(jobs.batch_job, jobs.unfinished(self.list_jobs()))
+    def status(self) -> Iterator[BatchJob | BadRow]:
+        return jobs.unfinished(self.list_every_job(), jobs.batch_job)
 
-    def history(self, tags: Collection[str]) -> dict[str, list[BatchOutcome]]:
+    def history(self, tags: Collection[str]) -> History:
         def endings(ended: Iterable[EndedJob]) -> list[Ending]:
             return [Ending(j.name, outcome(j, self.title, self.codes), j.has_run) for j in ended]
 
         def search_log(names: set[str]) -> list[Ending]:
             return endings(lines_naming(self, names, accounting.read_ending))
 
-        listed = endings(_ended(self.list_remembered(tags), set(tags))) if tags else []
+        try:
+            listed = endings(_ended(self.list_remembered(tags), set(tags))) if tags else []
+        except GridceError as error:
+            raise PartialHistory(error, merged_history(self, tags, [], search_log)) from None
         return merged_history(self, tags, listed, search_log)
 
     def control(self, action: Action, batch_ids: Sequence[str], account: str) -> dict[str, str]:
@@ -96,18 +131,47 @@ class PBSFamily(Backend[Options]):
         reply = self.run(*_CONTROL_COMMANDS[action], *batch_ids, account=actor)
         return replies.refusals(reply, self.title, action, batch_ids)
 
+    def control_arrays(
+        self,
+        action: Action,
+        asked: Set[str],
+        arrays: Mapping[str, Set[str]],
+        account: str,
+        why: str,
+    ) -> dict[str, str]:
+        """Act on tasks that can be reached only through their arrays, if all of one are asked."""
+        whole = [array for array, members in arrays.items() if members <= asked]
+        refused = PBSFamily.control(self, action, whole, account) if whole else {}
+        reasons = {array: refused.get(array) if array in whole else why for array in arrays}
+        return {
+            task: reason
+            for array, reason in reasons.items()
+            if reason
+            for task in arrays[array] & asked
+        }
+
+    def diagnose(self) -> Iterator[Diagnosis]:
+        server = self.read_server()
+        yield diagnosis.of_history(self, self.keeps_history(server), self.history_setting)
+        yield from diagnosis.of_other_users_jobs(self, server)
+
     def explain(self, batch_id: str) -> str:
         return printable(" ".join(job.get("comment", "") for job in self.list_jobs(batch_id)))
 
     @contextmanager
     def snapshot(self) -> Iterator[ClusterSnapshot]:
-        with self.listing("qstat", "-B", "-f") as text:
-            server = next(read_text(text, "Server:"), {})
-        with self.listing("qstat", "-Q", "-f") as text:
-            instances = queue_instances(server, read_text(text, "Queue:"), self.list_nodes())
-        listed = map(jobs.cluster_job, jobs.unfinished(self.list_jobs()))
-        default = server.get("default_queue")
-        yield ClusterSnapshot(instances, listed, default_queue=default, takes_one_queue=True)
+        server = self.read_server()
+        bad_rows: list[BadRow] = []
+        found = queue_instances(server, self.list_queues(), self.list_nodes(), self.serving)
+        instances: list[QueueInstance] = list(set_aside(found, bad_rows))
+        yield ClusterSnapshot(
+            instances,
+            set_aside(jobs.unfinished(self.list_every_job(), jobs.cluster_job), bad_rows),
+            default_queue=server.get("default_queue"),
+            takes_one_queue=True,
+            bad_rows=bad_rows,
+            version=server.get("pbs_version"),
+        )
 
     def accounting_log(self) -> Path:
         home = {**os.environ, **self.settings.environment}.get("PBS_HOME", self.default_home)
@@ -136,7 +200,6 @@ class PBSFamily(Backend[Options]):
 
 def _ended(listing: Iterable[Attributes], names: set[str]) -> Iterator[EndedJob]:
     for job in listing:
-        if jobs.state_letter(job) in jobs.ENDED:
-            batch_id, name, _ = jobs.batch_job(job)
-            if name in names and not values.is_array(batch_id):
-                yield EndedJob(batch_id, name, job)
+        batch_id, name = jobs.batch_id(job), jobs.name(job)
+        if job.get("job_state") in jobs.ENDED and name in names and not values.is_array(batch_id):
+            yield EndedJob(batch_id, name, job)

@@ -1,16 +1,22 @@
 """What a job's entry in qstat's listing says, while the job has not ended."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from typing import TypeVar
 
-from gridmodel.cluster import BatchState, ClusterJob
-from gridmodel.errors import TryLater
+from gridmodel.batchrecord import optional
+from gridmodel.cluster import BadRow, BatchState, ClusterJob
 from lrms.backend import BatchJob
 from lrms.pbs import values
 from lrms.pbs.listings import NAME, Attributes
+from lrms.rows import read_rows
+
+Item = TypeVar("Item")
 
 # Finished, a finished task of a live array, and Torque's completed.
 ENDED = ("F", "X", "C")
+# Queued, held, waiting for its start time, and in transit.
+UNSTARTED = ("Q", "H", "W", "T")
 _MOVED = "M"
 _STARTED = {
     "R": BatchState.RUNNING,
@@ -26,46 +32,65 @@ def batch_id(job: Attributes) -> str:
     return job.get("Job_Id") or job.get(NAME, "")
 
 
+def name(job: Attributes) -> str:
+    return values.submitted_name(job.get("Job_Name", ""), batch_id(job))
+
+
 def batch_job(job: Attributes) -> BatchJob:
-    name = values.submitted_name(job.get("Job_Name", ""), batch_id(job))
-    return BatchJob(batch_id(job), name, _state(job))
+    if not batch_id(job):
+        raise ValueError("it has no id")
+    return BatchJob(batch_id(job), name(job), _state(job))
 
 
-def state_letter(job: Attributes) -> str:
-    if "job_state" not in job:
-        raise TryLater(f"qstat gives no state for job {batch_id(job)[:80]!r}")
-    return job["job_state"]
-
-
-def unfinished(listing: Iterable[Attributes]) -> Iterator[Attributes]:
+def unfinished(
+    listing: Iterable[Attributes], parse: Callable[[Attributes], Item]
+) -> Iterator[Item | BadRow]:
     """Leaves out the entry for a whole array too, since each task has its own."""
-    for job in listing:
-        if state_letter(job) not in (*ENDED, _MOVED) and not values.is_array(batch_id(job)):
-            yield job
+
+    def read(job: Attributes) -> Item | None:
+        has_left = values.is_array(batch_id(job)) or job["job_state"] in (*ENDED, _MOVED)
+        return None if has_left else parse(job)
+
+    return read_rows("qstat", listing, read, _shown)
 
 
 def cluster_job(job: Attributes) -> ClusterJob:
     started = job["job_state"] in _STARTED and (job.get("stime") or job.get("start_time"))
-    try:
-        return ClusterJob(
-            batch_id(job),
-            job.get("euser") or job["Job_Owner"].partition("@")[0],
-            _state(job),
-            _slots(job),
-            (job["queue"],),
-            values.epoch(started or job["ctime"]),
-            wall_seconds=values.time_limit(job.get("Resource_List.walltime")),
-            cpu_seconds=values.time_limit(job.get("Resource_List.cput")),
-            memory_bytes=_memory_per_slot(job),
-        )
-    except (KeyError, ValueError) as error:
-        raise TryLater(f"cannot read qstat's entry for job {batch_id(job)}: {error}") from None
+    since = optional(values.epoch, started or None) or optional(values.epoch, job.get("ctime"))
+    return ClusterJob(
+        batch_id(job),
+        job.get("euser") or job["Job_Owner"].partition("@")[0],
+        _state(job),
+        _slots(job),
+        (job["queue"],),
+        since or values.epoch(job["qtime"]),
+        wall_seconds=values.time_limit(job.get("Resource_List.walltime")),
+        cpu_seconds=values.time_limit(job.get("Resource_List.cput")),
+        memory_bytes=_memory_per_slot(job),
+    )
+
+
+def requested_slots(job: Attributes) -> int | None:
+    nodes, procs, ncpus = (
+        job.get(f"Resource_List.{name}", "") for name in ("nodes", "procs", "ncpus")
+    )
+    if "Resource_List.select" in job or not (nodes or procs):
+        return int(ncpus) if ncpus.isdecimal() else None
+    groups = filter(None, nodes.partition("#")[0].split("+"))
+    return sum(map(_slots_on_nodes, groups)) + _number(procs, 0)
+
+
+def _shown(job: Attributes) -> str:
+    """Not all of it, which has its owner's variables."""
+    return f"{batch_id(job)} {job.get('Job_Name', '')} {job.get('job_state', '')}"
 
 
 def _state(job: Attributes) -> BatchState:
     letter, holds = job["job_state"], set(job.get("Hold_Types", "")) - {"n"}
     if letter in _STARTED:
         return _STARTED[letter]
+    if letter not in UNSTARTED:
+        raise ValueError(f"the state {letter[:20]!r} is not known")
     # The hold "p" is for a bad password.
     if "p" in holds or _HOPELESS.search(job.get("comment", "")):
         return BatchState.ERROR
@@ -80,13 +105,8 @@ def _memory_per_slot(job: Attributes) -> int | None:
 
 
 def _slots(job: Attributes) -> int:
-    nodes, procs, ncpus = (
-        job.get(f"Resource_List.{name}", "") for name in ("nodes", "procs", "ncpus")
-    )
-    if "Resource_List.select" in job or not (nodes or procs):
-        return _number(ncpus, 1)
-    groups = filter(None, nodes.partition("#")[0].split("+"))
-    return sum(map(_slots_on_nodes, groups)) + _number(procs, 0)
+    slots = requested_slots(job)
+    return 1 if slots is None else slots
 
 
 def _slots_on_nodes(request: str) -> int:

@@ -5,11 +5,20 @@ from collections.abc import Sequence
 
 from gridhost.runner import Reply
 from gridmodel.causes import Cause
-from gridmodel.errors import BadConfiguration, GridceError, OutcomeUnknown, Refused, TryLater
+from gridmodel.errors import (
+    BadConfiguration,
+    GridceError,
+    LimitReached,
+    OutcomeUnknown,
+    Refused,
+    TryLater,
+    UnexplainedFailure,
+)
 from gridmodel.states import Action
 from gridmodel.text import one_line
+from lrms.replies import unexplained
 
-_JOB_ID = re.compile(rb"^\d+(?:\[\])?(?:\.[\w.-]+)?$", re.MULTILINE)
+_JOB_ID = re.compile(rb"^\d+(?:\[\])?(?:\.[\w.-]+(?::\d+)?)?$", re.MULTILINE)
 
 _UNREACHABLE = re.compile(
     r"cannot connect to|Couldn't connect to|Server shutting down|No free connections"
@@ -18,14 +27,18 @@ _UNREACHABLE = re.compile(
 _NOT_SET_UP = re.compile(
     r"pbsconf error|No (?:default )?server (?:name|specified)|Access from host not allowed"
 )
+# Whole phrases, since a site's hook may well speak of sockets or of a wall time out of range.
 _INTERRUPTED = re.compile(
-    r"End of File|protocol|timed? ?out|System error|internal error|reset by peer|Broken pipe"
-    r"|socket|qsub: Error \(",
+    r"End of File|protocol (?:error|failure)|\btimed? ?out\b(?! of)"
+    r"|System error|internal (?:server )?error|reset by peer|Broken pipe|qsub: Error \("
+    r"|socket_\w+|(?:on|from|to|read|write|open) (?:\w+ )?socket|socket (?:error|\d)",
     re.IGNORECASE,
 )
-_FULL = re.compile(
-    r"would exceed|Maximum number of jobs|Queue is not enabled|temporarily unavailable"
+_OWN_REFUSAL = re.compile(r"qsub: |qsub can not be run as root")
+_LIMIT = re.compile(
+    r"would exceed|Maximum number of jobs|Array job exceeds|Requested array size too large"
 )
+_CLOSED = re.compile(r"Queue is not enabled|temporarily unavailable")
 _CAUSES = {
     "Unknown queue": Cause.UNKNOWN_QUEUE,
     "cannot locate queue": Cause.UNKNOWN_QUEUE,
@@ -59,11 +72,15 @@ def submitted_id(reply: Reply, title: str, queue: str | None) -> str:
     if reply.status == 0 and (ids := _JOB_ID.findall(reply.stdout)):
         return str(ids[-1].decode())
     words = _complaint(reply)
-    is_answer = reply.status and "qsub: " in words and not _INTERRUPTED.search(words)
-    if not is_answer or _UNREACHABLE.search(words) or _NOT_SET_UP.search(words):
+    if any(each.search(words) for each in (_INTERRUPTED, _UNREACHABLE, _NOT_SET_UP)):
         raise failure(reply, title)
-    reason = words.removeprefix("qsub: ")
-    if _FULL.search(reason):
+    reason, doubt = words.removeprefix("qsub: "), unexplained(title, reply)
+    if not (reply.status and _OWN_REFUSAL.search(words)):
+        raise doubt
+    if _LIMIT.search(reason):
+        raise LimitReached(f"{title} takes no more jobs now: {reason}")
+    # A hook or a filter refuses through qsub, also to say that the site is down for a while.
+    if _CLOSED.search(reason) or not isinstance(doubt, UnexplainedFailure):
         raise TryLater(f"{title} takes no job now: {reason}")
     cause = next((cause for sign, cause in _CAUSES.items() if sign in reason), Cause.REFUSED)
     where = f" for the queue {queue}" if queue else ""

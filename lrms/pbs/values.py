@@ -3,10 +3,11 @@
 import re
 from contextlib import suppress
 from datetime import UTC, datetime
+from fractions import Fraction
 
 _INDEX = re.compile(r"\[(\d+)\]")
 _DURATION = re.compile(r"(?:(?:(\d+):)?(\d+):)?(\d+)(?:\.\d*)?")
-_SIZE = re.compile(r"(\d+)([kmgtp]?)([bw]?)", re.IGNORECASE)
+_SIZE = re.compile(r"(\d+(?:\.\d+)?)([kmgtp]?)([bw]?)", re.IGNORECASE)
 _CORES = re.compile(r"(\d+)(?:-(\d+)|\*(\d+))?")
 _WORD_BYTES = 8
 
@@ -47,7 +48,8 @@ def kilobytes(size: str) -> int:
         raise ValueError(f"{size[:40]!r} is not a size")
     number, prefix, unit = match.groups()
     shift = 10 * " kmgtp".index(prefix.lower() or " ")
-    return (int(number) << shift) * (_WORD_BYTES if unit.lower() == "w" else 1) // 1024
+    amount = int(number) if number.isdecimal() else Fraction(number)
+    return amount * (1 << shift) * (_WORD_BYTES if unit.lower() == "w" else 1) // 1024
 
 
 def memory_limit(size: str | None) -> int | None:

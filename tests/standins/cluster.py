@@ -110,6 +110,8 @@ class Job:
     environment: Callable[["Job"], dict[str, str]] = lambda job: {}
     hosts: int = 1
     slots_per_host: int = 1
+    # If so, `hosts` counts chunks, and `placed_on` names a host for each.
+    chunks_share_hosts: bool = False
     candidate_hosts: tuple[str, ...] = ()
     # These three are for the whole job.
     wall_seconds: int | None = None
@@ -234,11 +236,10 @@ class Cluster:
 
     def used_slots(self, host):
         started = (job for job in self.jobs if job.is_started)
-        return sum(job.slots_per_host for job in started if host in job.placed_on)
+        return sum(job.slots_per_host * job.placed_on.count(host) for job in started)
 
     def could_ever_run(self, job):
-        fitting = [name for name, host in self.hosts.items() if host.slots >= job.slots_per_host]
-        return len(_allowed(job, fitting)) >= job.hosts
+        return bool(_places(job, {name: host.slots for name, host in self.hosts.items()}))
 
     # Each of these five says whether the job was in a state to be acted on.
 
@@ -318,13 +319,8 @@ class Cluster:
     def _room_for(self, job):
         if job.not_before > time.time() or not self.queues[job.queue].starts:
             return ()
-        roomy = [
-            name
-            for name, host in self.hosts.items()
-            if host.up and host.slots - self.used_slots(name) >= job.slots_per_host
-        ]
-        hosts = _allowed(job, roomy)[: job.hosts]
-        return tuple(hosts) if len(hosts) == job.hosts else ()
+        up = ((name, host) for name, host in self.hosts.items() if host.up)
+        return _places(job, {name: host.slots - self.used_slots(name) for name, host in up})
 
     def _start(self, job, hosts):
         job.state, job.placed_on, job.started = State.RUNNING, hosts, time.time()
@@ -385,8 +381,15 @@ class Cluster:
             job.state, job.killed = State.WAITING, None
 
 
-def _allowed(job, hosts):
-    return [host for host in hosts if not job.candidate_hosts or host in job.candidate_hosts]
+def _places(job, free_slots):
+    most = job.hosts if job.chunks_share_hosts else 1
+    places = [
+        host
+        for host, free in free_slots.items()
+        if not job.candidate_hosts or host in job.candidate_hosts
+        for _ in range(min(free // job.slots_per_host, most))
+    ]
+    return tuple(places[: job.hosts]) if len(places) >= job.hosts else ()
 
 
 def _usage(session):

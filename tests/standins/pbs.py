@@ -16,10 +16,11 @@ class OpenPBSServer(Server):
     commands = ("qsub", "qstat", "qselect", "qdel", "qhold", "qrls", "qsig", "pbsnodes")
     qsub_letters = "a:A:c:C:e:fhj:J:l:m:M:N:o:p:P:q:r:S:W:"
     resources = {"walltime", "cput", "select", "place", "software"}
-    host_resources = {"ncpus", "mpiprocs", "mem", "host", "arch", "ngpus", "scratch"}
+    host_resources = {"ncpus", "mpiprocs", "mem", "vmem", "host", "arch", "ngpus", "scratch"}
     array_option = "-J"
     index_variable = "PBS_ARRAY_INDEX"
     over_limit = ("qsub: Job violates queue and/or server resource limits", 188)
+    queue_is_full = ("qsub: would exceed queue generic's per-user limit", 38)
     finished = "Job has finished"
     ended_letter = "F"
     kill_codes = {Kill.WALL_TIME: -29, Kill.CPU_TIME: -28, Kill.MEMORY: -27}
@@ -28,14 +29,20 @@ class OpenPBSServer(Server):
         if "-J" in options and options.get("-r") == "n":
             raise Rejected("qsub:  cannot submit non-rerunable Array Job\nusage: ...", 2)
         job.hosts = job.memory_bytes = 0
+        job.chunks_share_hosts = "scatter" not in resources.get("place", "free")
         for chunk in resources.get("select", "1:ncpus=1").split("+"):
             count, *pairs = chunk.split(":")
             wants = dict(pair.split("=") for pair in pairs)
             self.require_known(wants, self.host_resources)
             job.hosts += int(count)
             job.slots_per_host = int(wants.get("ncpus", 1))
+            job.details["tasks_per_chunk"] = int(wants.get("mpiprocs", 1))
             job.memory_bytes += int(count) * size(wants, "mem")
             job.candidate_hosts += (wants["host"],) if "host" in wants else ()
+
+    def own_settings(self):
+        history = {"job_history_enable": True} if self.keeps_history else {}
+        return {"pbs_version": "23.06.06", **history}
 
     def objection(self, program, batch_id, live_jobs):
         if live_jobs and program in ("qhold", "qrls") and "[" in batch_id.replace("[]", ""):

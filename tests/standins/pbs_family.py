@@ -66,6 +66,9 @@ class Server:
         self.environment = {"PATH": cluster.path, "PBS_HOME": str(cluster.directory)}
         self.keeps_history = True
         self.caller_is_operator = True
+        # More of the server's attributes, and the most jobs and tasks that may be in its queues.
+        self.settings = {"query_other_jobs": True}
+        self.max_queued = None
         cluster.on_end = self.write_log
         for name in self.commands:
             complaint = f"Connection refused\n{name}: cannot connect to server {SERVER}\n"
@@ -84,7 +87,7 @@ class Server:
             options.get("-N", "STDIN"),
             name,
             [options.get("-S", "/bin/sh"), self.cluster.spool(call.stdin)],
-            lambda job: {"PBS_JOBID": job_id(job), self.index_variable: str(job.task or "")},
+            self.variables,
             wall_seconds=duration(resources, "walltime"),
             cpu_seconds=duration(resources, "cput"),
             not_before=start or 0,
@@ -94,10 +97,21 @@ class Server:
         self.place(job, options, resources)
         if (job.wall_seconds or 0) > (queue.wall_seconds or float("inf")):
             raise Rejected(*self.over_limit)
+        first, last = map(int, options.get(self.array_option, "1-1").split("-"))
+        queued = sum(each.state is not State.ENDED for each in self.cluster.jobs)
+        if self.max_queued and queued + last - first >= self.max_queued:
+            raise Rejected(*self.queue_is_full)
         if self.array_option not in options:
             return Answer(f"{self.cluster.submit(job)}.{SERVER}\n")
-        first, last = map(int, options[self.array_option].split("-"))
         return Answer(f"{self.cluster.submit(job, range(first, last + 1))}[].{SERVER}\n")
+
+    def variables(self, job):
+        lines = (f"{host}\n" * job.details["tasks_per_chunk"] for host in job.placed_on)
+        return {
+            "PBS_JOBID": job_id(job),
+            self.index_variable: str(job.task or ""),
+            "PBS_NODEFILE": self.cluster.spool("".join(lines).encode()),
+        }
 
     def requests(self, call):
         """Directives count up to the first command, and the command line wins."""
@@ -158,7 +172,8 @@ class Server:
 
     def server_or_queues(self, flags):
         if "-B" in flags:
-            return Answer(as_text("Server: ", [(SERVER, {"server_state": "Active"})]))
+            server = {"server_state": "Active", **self.own_settings(), **self.settings}
+            return Answer(as_text("Server: ", [(SERVER, server)]))
         entries = [
             (
                 name,

@@ -40,7 +40,6 @@ class SiteRun:
     pause: float
     results: dict = field(default_factory=dict)
     recorders: dict = field(default_factory=dict)
-    own_jobs: OwnJobs = field(default_factory=OwnJobs)
 
     @pytest.fixture
     def site(self):
@@ -51,7 +50,7 @@ class SiteRun:
         return kind(self.settings, NotingRunner(), self.directory / "backend")
 
     def backend_for(self, test):
-        self.recorders[test] = Recorder(self.backend(), self.own_jobs, self.pause)
+        self.recorders[test] = Recorder(self.backend(), OwnJobs(), self.pause)
         return self.recorders[test]
 
     def pytest_runtest_logreport(self, report):

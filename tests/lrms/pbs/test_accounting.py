@@ -1,4 +1,5 @@
 import json
+import re
 from contextlib import suppress
 
 import pytest
@@ -82,12 +83,52 @@ def test_openpbs_logs_each_run_and_no_array_as_a_job():
         ("used.cput=00:00:00", "used.cput=700000:00:00", "cpu_seconds", 2_520_000_000),
         ("used.mem=0kb", "used.mem=3tb", "real_memory_kb", 3 * 2**30),
         (" resources_used.mem=0kb", "", "real_memory_kb", None),
+        ("used.mem=0kb", "used.mem=lots", "real_memory_kb", None),
+        ("used.cput=00:00:00", "used.cput=soon", "cpu_seconds", None),
+        (" resources_used.cput=00:00:00", "", "cpu_seconds", None),
+        ("used.walltime=00:00:00", "used.walltime=-3", "wall_seconds", 1),
+        ("ctime=", "ctime=x", "submitted", None),
+        ("vm/0*2", "vm/odd", "processors", 2),
         ("run_count=1", "run_count=1\r\n", "end", 1798198128),
     ],
 )
 def test_variants(old, new, field, value):
     assert old in LINE
     assert getattr(read_record(LINE.replace(old, new)), field) == value
+
+
+RUN = (
+    "05/06/2025 06:40:00;E;107;user=ann owner=ann@ce start=1746510000 end=1746513600 "
+    "exec_host=n7/0-27 Resource_List.nodes=1:ppn=28 resources_used.walltime=01:00:00 "
+    "resources_used.mem=12.27M"
+)
+
+
+@pytest.mark.parametrize("damage", ["", r"\1=?"], ids=["absent", "odd"])
+@pytest.mark.parametrize("key", ["start", "end", "exec_host", "nodes", "walltime", "mem", "user"])
+def test_the_other_items_stand_in_for_one(key, damage):
+    damage = {"user": "", "exec_host": damage and "exec_host=n7/?"}.get(key, damage)
+
+    record = read_record(re.sub(rf"\b({key})=\S+", damage, RUN))
+
+    assert (record.user, record.processors, record.cpu_seconds) == ("ann", 28, None)
+    assert (record.start, record.end, record.wall_seconds) == (1746510000, 1746513600, 3600)
+    assert record.real_memory_kb == (None if key == "mem" else 12564)
+
+
+@pytest.mark.parametrize(
+    ("items", "processors"),
+    [
+        ("exec_vnode=(n1[1]:mem=9kb:ngpus=2:ncpus=24+n1[0]:ngpus=2:ncpus=24)", 48),
+        ("Resource_List.ncpus=48 Resource_List.select=1:ncpus=48", 48),
+        ("resources_used.ncpus=48", 48),
+        ("exec_vnode=(n1:ncpus=0) Resource_List.ncpus=0", 0),
+    ],
+)
+def test_a_host_of_several_vnodes_does_not_tell_the_processors(items, processors):
+    line = f"d;E;72.srv;user=ann start=5 exec_host=n1/0*0 {items} end=9"
+
+    assert read_record(line).processors == processors
 
 
 def test_a_job_that_never_started_is_no_run():
@@ -99,8 +140,9 @@ def test_a_job_that_never_started_is_no_run():
     [
         ("all.q:host:group", "between semicolons"),
         (LINE[:200], "'end' is missing"),
-        (LINE.replace("used.cput=00:00:00", "used.cput=soon"), "'soon' is not a duration"),
-        (LINE.replace("used.mem=0kb", "used.mem=lots"), "'lots' is not a size"),
+        ("d;E;1.s;user=a start=5 end=soon", "the end time is 'soon'"),
+        ("d;E;1.s;user=a start=5 end=9 exec_host=a/x", "how many processors"),
+        ("d;E;1.s;start=5 end=9 exec_host=a/0", "'owner' is missing"),
     ],
 )
 def test_a_bad_line_says_why(line, words):

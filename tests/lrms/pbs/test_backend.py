@@ -5,8 +5,8 @@ import pytest
 from gridhost.runner import LocalRunner
 from gridmodel.causes import Cause
 from gridmodel.cluster import BatchState
-from gridmodel.errors import OutcomeUnknown, Refused, TryLater
-from gridmodel.jobspec import Array
+from gridmodel.errors import LimitReached, OutcomeUnknown, Refused, TryLater
+from gridmodel.jobspec import SCRIPT_FILE, Array, JobSpec, Script
 from gridmodel.site.backends import BackendSettings
 from gridmodel.states import Action
 from lrms.pbs.backend import OpenPBS, Torque
@@ -33,6 +33,39 @@ class FamilyContract(Contract):
         assert (job.hosts, job.slots_per_host, job.candidate_hosts) == (2, 3, ("wn3", "wn2"))
         assert 6 * (2**20 + 1) <= job.memory_bytes <= 12 * 2**20
         assert job.not_before == 2_000_000_000
+
+    def test_a_job_that_no_host_can_hold_runs_on_two(self, server, backend, submit):
+        server.cluster.hosts["wn2"] = Host(4)
+        super().test_a_job_that_no_host_can_hold_runs_on_two(backend, submit)
+
+    def test_a_script_that_spans_hosts_is_told_where_its_tasks_are(self, server, submit):
+        server.cluster.hosts["wn2"] = Host(4)
+        script = Script(
+            text="#!/bin/sh\necho $SLURM_TASKS_PER_NODE $SLURM_NODELIST", system="slurm"
+        )
+        spec = JobSpec(
+            executable="/bin/sh",
+            arguments=(SCRIPT_FILE,),
+            script=script,
+            job_type="single",
+            count=6,
+            chunk=2,
+        )
+
+        job = submit(spec)
+
+        assert job.outcome().exit_status == 0
+        assert output_of(job.launch) == "2,1 wn1,wn2\n"
+
+    def test_inherited_variables_reach_no_command(self, server, backend, submit, monkeypatch):
+        for name in self.misleading_variables:
+            monkeypatch.setenv(name, "other")
+
+        submit(shell_job("true")).outcome()
+
+        inherited = {name for _, call in server.cluster.calls for name in call.environment}
+        assert "PBS_HOME" in inherited
+        assert not inherited & set(self.misleading_variables)
 
     def test_another_directive_prefix_in_the_environment_hides_nothing(self, submit, monkeypatch):
         monkeypatch.setenv("PBS_DPREFIX", "#OTHER")
@@ -129,6 +162,7 @@ class FamilyContract(Contract):
 
 class TestOpenPBS(FamilyContract):
     backend_type = OpenPBS
+    misleading_variables = ("PBS_DEFAULT", "QSTATRCHOME")
 
     @pytest.fixture
     def server(self, pbs):
@@ -162,7 +196,28 @@ class TestOpenPBS(FamilyContract):
 
 class TestTorque(FamilyContract):
     backend_type = Torque
+    misleading_variables = ("PBS_DEFAULT", "PBS_QSTAT_EXECONLY", "PBS_QSTAT_NO_COMPLETE")
 
     @pytest.fixture
     def server(self, torque):
         return torque
+
+    def test_an_array_is_no_larger_than_torque_makes_at_once(self, server, backend, submit):
+        server.settings["idle_slot_limit"] = 3
+
+        with pytest.raises(LimitReached, match="only 3 waiting tasks"):
+            submit(shell_job("true", array=Array(last=4)))
+
+        assert (backend.max_array_tasks, server.cluster.jobs) == (300, [])
+
+    def test_tasks_that_it_has_not_made_wait_and_can_be_cancelled(self, server, backend, submit):
+        server.cluster.queues["workq"].starts = False
+        array = submit(shell_job("true", array=Array(last=5)))
+        tasks = [array.task(number) for number in range(1, 6)]
+        server.settings["idle_slot_limit"] = 2
+
+        assert [task.state() for task in tasks] == [BatchState.WAITING] * 5
+        assert "has not made this task yet" in tasks[4].control(Action.CANCEL)[tasks[4].id]
+        last_first = [task.id for task in reversed(tasks)]
+        assert backend.control(Action.CANCEL, last_first, array.launch.account) == {}
+        assert list(backend.status()) == []

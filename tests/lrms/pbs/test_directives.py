@@ -1,16 +1,18 @@
 import pytest
 
 from gridmodel.errors import Refused
+from gridmodel.jobspec import JobSpec
 from gridmodel.site.backends import BackendSettings
 from lrms.pbs.backend import OpenPBS, Torque
 from tests.launching import new_launch, shell_job
 
 GB = 2**30
+SCRIPT = {"text": "true", "system": "pbs"}
 
 
 def directives(backend_type, directory, options=None, **asked):
     settings = BackendSettings(lrms=backend_type.lrms, options=options or {})
-    backend, spec = backend_type(settings, None, directory), shell_job("true", **asked)
+    backend, spec = backend_type(settings, None, directory), JobSpec(executable="true", **asked)
     backend.check(spec)
     lines = backend.wrapper(new_launch(directory, spec)).decode().splitlines()
     return [line.removeprefix("#PBS ") for line in lines if line.startswith("#PBS")]
@@ -50,6 +52,28 @@ def directives(backend_type, directory, options=None, **asked):
             "-l pmem=1025mb",
         ),
         (
+            {"count": 4, "address_space_bytes": GB, "job_type": "single"},
+            "-l select=1:ncpus=4:mpiprocs=4:vmem=4096mb",
+            "-l vmem=4096mb",
+        ),
+        (
+            {"count": 12, "job_type": "mpi", "max_memory_bytes": GB, "address_space_bytes": 2 * GB},
+            "-l select=12:ncpus=1:mpiprocs=1:mem=1024mb:vmem=2048mb",
+            "-l pvmem=2048mb",
+        ),
+        ({"count": 12, "job_type": "mpi", "exclusive": True}, "-l place=free:exclhost", "-n"),
+        (
+            {"count": 2, "chunk": 2, "gpus_per_chunk": 1, "host_memory_bytes": GB},
+            "-l select=1:ncpus=2:mpiprocs=2:mem=1024mb:ngpus=1",
+            "-l mem=1024mb",
+        ),
+        (
+            {"resources": {"fast": "true"}, "script": SCRIPT | {"host_resources": ["fast"]}},
+            "-l select=1:ncpus=1:mpiprocs=1:fast=true",
+            "-l nodes=1:ppn=1:fast",
+        ),
+        ({}, "-o localhost:/dev/null", "-o /dev/null"),
+        (
             {"count": 4, "disk_bytes": GB},
             "-l select=1:ncpus=4:mpiprocs=4:scratch=1024mb",
             "-l ddisk=256mb",
@@ -64,6 +88,25 @@ def directives(backend_type, directory, options=None, **asked):
 def test_what_a_request_becomes(tmp_path, asked, openpbs, torque):
     assert openpbs in directives(OpenPBS, tmp_path, **asked)
     assert torque in directives(Torque, tmp_path, {"moab": True}, **asked)
+
+
+@pytest.mark.parametrize(
+    ("asked", "select"),
+    [
+        (
+            {"script": SCRIPT, "gpus": 1, "host_memory_bytes": GB},
+            "3:ncpus=2:mpiprocs=1:mem=1024mb:ngpus=1",
+        ),
+        (
+            {"candidate_hosts": ("a", "b")},
+            "2:ncpus=2:mpiprocs=2:host=a+1:ncpus=2:mpiprocs=2:host=b",
+        ),
+    ],
+)
+def test_openpbs_places_each_chunk_of_a_job_that_may_span_hosts(tmp_path, asked, select):
+    lines = directives(OpenPBS, tmp_path, count=6, chunk=2, job_type="single", **asked)
+
+    assert lines[-2:] == [f"-l select={select}", "-l place=free"]
 
 
 def test_a_host_resource_goes_in_each_chunk(tmp_path):

@@ -140,30 +140,22 @@ def test_nodes_outrank_the_default_ncpus():
 def test_text_with_raw_line_breaks():
     listing = entries("qstat-f-raw-newlines.txt", "Job Id:")
 
-    states = [jobs.cluster_job(job).state for job in jobs.unfinished(listing)]
+    states = [job.state for job in jobs.unfinished(listing, jobs.cluster_job)]
 
     assert states == ["held", "running", "running", *["waiting"] * 5]
     assert [job["exit_status"] for job in listing if job["job_state"] == "C"] == ["271", "271"]
 
 
 def test_nodes_in_every_state():
-    instances = queue_instances({}, entries("qstat-Qf.txt", "Queue:"), entries("pbsnodes-a.txt"))
+    queues, nodes = entries("qstat-Qf.txt", "Queue:"), entries("pbsnodes-a.txt")
+
+    instances = list(queue_instances({}, queues, nodes, replaying(Torque, {}).serving))
 
     assert [(each.usable, each.draining) for each in instances] == (
         [(True, False)] * 8 + [(False, False)] * 4 + [(False, True)] * 4
     )
     assert sum(each.total_slots for each in instances) == 140
     assert [each.free_slots for each in instances[:4]] == [0] * 4
-
-
-def test_a_queue_has_only_the_nodes_with_its_property():
-    queue = {"name": "q", "queue_type": "Execution", "enabled": "True", "started": "True"}
-    node = {"state": "free", "np": "8", "jobs": "0-2,5/1.s,3/2[1].s, 4/3.s"}
-    nodes = [node | {"name": "a", "properties": "x,fast"}, node | {"name": "b"}]
-
-    [only] = queue_instances({}, [queue | {"resources_default.neednodes": "fast"}], nodes)
-
-    assert (only.host, only.free_slots) == ("a", 2)
 
 
 @pytest.mark.parametrize("name", ["qsub_failed_resources", "qsub_failed_acl"])
