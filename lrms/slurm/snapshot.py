@@ -24,13 +24,7 @@ from lrms.slurm.durations import seconds_in
 Item = TypeVar("Item")
 
 # The site resources come after tabs, since a constraint can have a bar in it.
-SINFO_ARGUMENTS = (
-    "--noheader",
-    "--all",
-    "--Node",
-    "--sort=#P,N",
-    "--format=%P|%N|%a|%l|%C|%T\t%f\t%G",
-)
+SINFO_ARGUMENTS = ("--noheader", "--all", "--Node", "--format=%P|%N|%a|%l|%C|%T\t%f\t%G")
 PARTITION_ARGUMENTS = ("--all", "--oneliner", "show", "partition")
 # None of these fields is a user's free text.
 SQUEUE_ARGUMENTS = (
@@ -53,7 +47,8 @@ _JOB_ROW = re.compile(rb"\d[^|\s]*\|")
 
 def read_instances(sinfo: Iterable[bytes]) -> Iterator[QueueInstance | BadRow]:
     """Each node of each partition, the default partition first."""
-    lines = sorted(sinfo, key=lambda line: not line.partition(b"|")[0].endswith(b"*"))
+    # sinfo's own order of partitions changes from call to call.
+    lines = sorted(sinfo, key=_rank)
     return _listing("sinfo", lines, _NODE_ROW, _instance)
 
 
@@ -84,6 +79,11 @@ def _listing(
             raise TryLater(f"{command}'s output is not its listing: {one_line(line, 80)}")
 
     return read_rows(command, checked(), parse)
+
+
+def _rank(line: bytes) -> tuple[bool, bytes]:
+    partition = line.partition(b"|")[0]
+    return not partition.endswith(b"*"), partition
 
 
 def _memory_limit(line: str) -> tuple[str, int | None]:

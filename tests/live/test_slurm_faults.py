@@ -5,7 +5,6 @@ from contextlib import contextmanager
 
 import pytest
 
-from gridhost.accounts import own_account
 from tests.gridce.test_run import HELLO, rsl, runs, start_job
 from tests.live.harness import require
 from tests.live.mpi import TWO_RANKS
@@ -149,13 +148,14 @@ def test_a_waiting_array_that_is_cancelled_from_outside(site, each_slurm):
 @pytest.mark.matrix
 def test_a_job_that_would_be_hidden_from_the_service_is_not_sent(site_of_two_accounts, each_slurm):
     with each_slurm.configured(PrivateData="jobs"):
-        gridce = site_of_two_accounts.start().gridce
+        site = site_of_two_accounts.start()
+        job = submit(site, shell("true"))
 
-        done = gridce("submit", "--wait", "-", stdin=shell("true"), status=None)
+        reason = eventually(lambda: site.http("GET", f"jobs/{job}").json["reason"])
 
-        assert "hides other accounts' jobs from nobody" in done.stderr
+        assert "hides other accounts' jobs from nobody" in reason
         assert each_slurm.jobs() == []
-    gridce("submit", "--wait", "-", stdin=shell("true"))
+    site.reaches(job, "done")
 
 
 @pytest.mark.matrix
@@ -179,23 +179,22 @@ def test_an_array_above_the_greatest_size_goes_in_parts(site, each_slurm):
 
 
 @contextmanager
-def submit_limit(slurm, jobs):
-    user = own_account().name
-    modify = ("sacctmgr", "--immediate", "modify", "user", user, "set")
-    slurm.run("sacctmgr", "--immediate", "add", "user", user, "account=root", check=False)
-    slurm.run(*modify, f"MaxSubmitJobs={jobs}")
+def submit_limit(slurm, user, jobs):
+    slurm.run(
+        "sacctmgr", "--immediate", "add", "user", user, "account=root", f"MaxSubmitJobs={jobs}"
+    )
     try:
         with slurm.configured(AccountingStorageEnforce="limits"):
             yield
     finally:
-        slurm.run(*modify, "MaxSubmitJobs=-1")
+        slurm.run("sacctmgr", "--immediate", "modify", "user", user, "set", "MaxSubmitJobs=-1")
 
 
 @pytest.mark.matrix
 @with_slurmdbd
-def test_an_array_above_a_submit_limit_goes_in_parts(site, each_slurm):
-    with submit_limit(each_slurm, 6):
-        all_tasks_run(site)
+def test_an_array_above_a_submit_limit_goes_in_parts(site_of_two_accounts, each_slurm):
+    with submit_limit(each_slurm, "daemon", 6):
+        all_tasks_run(site_of_two_accounts)
 
 
 def all_tasks_run(site):

@@ -233,9 +233,9 @@ class TestSlurm(Contract):
         assert snapshot.default_queue == "short"
         assert found == [
             *(("short", node, 8, True, 3600) for node in NODES),
+            *(("closed", node, 8, False, None) for node in NODES),
             ("long", "node2", 8, True, 3 * 86400),
             *(("stopped", node, 8, False, None) for node in NODES),
-            *(("closed", node, 8, False, None) for node in NODES),
         ]
 
     def test_the_snapshot_has_a_partitions_memory_limit(self, slurm, backend):
