@@ -2,14 +2,16 @@
 
 import re
 from collections.abc import Collection
+from functools import partial
 from typing import NamedTuple
 
-from gridmodel.batchrecord import BatchRecord, whole_number
+from gridmodel.batchrecord import BatchRecord, optional, whole_number
 from gridmodel.causes import Cause
 from lrms.backend import BatchOutcome
 from lrms.cobalt.listings import seconds
 
-_LINE = re.compile(r"\d\d/\d\d/\d{4} \d\d:\d\d:\d\d;(\w+);([^;]*);(.*)")
+# Some sites' logs have the logger's own time first.
+_LINE = re.compile(r"(?:[\d-]{10} [\d:]{8} )?\d\d/\d\d/\d{4} \d\d:\d\d:\d\d;(\w+);([^;]*);(.*)")
 # A value may be a list, of which any item may be quoted.
 _PAIR = re.compile(r'(?<!\S)([^\s=]+)=((?:"(?:[^"\\]|\\.)*+"|[^\s"])*)')
 _ESCAPE = re.compile(r"\\(.)")
@@ -86,28 +88,39 @@ def _unquoted(value: str) -> str:
 
 
 def _record(batch_id: str, values: dict[str, str]) -> BatchRecord | None:
-    start = whole_number(values["start"], "start time")
+    def figure(key: str) -> int | None:
+        return optional(partial(whole_number, meaning=key), values.get(key))
+
+    # A job that was preempted has a time for each of its runs.
+    runs = [seconds(each) for each in values.get("resources_used.walltime", "").split(",")]
+    wall = None if None in runs else sum(filter(None, runs))
+    start, end = figure("start"), figure("end")
+    if start is None:
+        start = end - wall if end and wall else whole_number(values["start"], "start time")
     if start <= 0:
         return None
-    end = whole_number(values["end"], "end time")
-    # A job that was preempted has a time for each of its runs.
-    runs = [seconds(each) for each in values["resources_used.walltime"].split(",")]
+    if end is None:
+        end = whole_number(values["end"], "end time") if wall is None else start + wall
+    nodes = figure("Resource_List.nodect") or figure("resources_used.nodect")
+    # Unless the job says otherwise, Cobalt starts one process on each node.
+    if not (processors := figure("Resource_List.ncpus") or nodes):
+        raise ValueError("the record has no number of processes or of nodes")
     return BatchRecord(
         batch_id=batch_id,
         task=None,
-        name=values["jobname"],
+        name=values.get("jobname", ""),
         user=values["user"],
         group=None,
-        queue=values["queue"],
-        host=values["exec_host"].partition(":")[0] or None,
-        submitted=whole_number(values["ctime"], "submission time"),
+        queue=values.get("queue") or None,
+        host=values.get("exec_host", "").partition(":")[0] or None,
+        submitted=figure("ctime"),
         start=start,
         end=end,
-        wall_seconds=end - start if None in runs else sum(filter(None, runs)),
+        wall_seconds=end - start if wall is None else wall,
         # Cobalt does not measure it.
         cpu_seconds=None,
-        processors=whole_number(values["Resource_List.ncpus"], "number of processes"),
-        nodes=whole_number(values["Resource_List.nodect"], "number of nodes"),
+        processors=processors,
+        nodes=nodes,
         real_memory_kb=None,
         virtual_memory_kb=None,
     )

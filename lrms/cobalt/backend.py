@@ -3,22 +3,24 @@
 import time
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
+from functools import partial
 from pathlib import Path
 
 from gridhost.runner import Command, Reply
 from gridmodel.batchrecord import BatchRecord
 from gridmodel.causes import Cause
-from gridmodel.cluster import ClusterSnapshot
+from gridmodel.cluster import BadRow, ClusterSnapshot
 from gridmodel.errors import BadConfiguration, Refused, TryLater
 from gridmodel.jobspec import JobSpec
 from gridmodel.launch import Launch
 from gridmodel.states import Action
-from lrms.backend import Backend, BatchJob, BatchOutcome
+from lrms.backend import Backend, BatchJob, BatchOutcome, Diagnosis
 from lrms.cobalt import accounting, listings, replies
 from lrms.cobalt.listings import Block, Nodes
 from lrms.cobalt.options import CobaltOptions
 from lrms.features import Feature
 from lrms.history import lines_naming
+from lrms.rows import read_rows, set_aside
 
 _CONTROL_COMMANDS = {Action.CANCEL: "qdel", Action.HOLD: "qhold", Action.RELEASE: "qrls"}
 _LIST_JOBS = ("--header", listings.JOB_HEADER)
@@ -49,15 +51,16 @@ class Cobalt(Backend[CobaltOptions]):
             Feature.MAIL,
         }
     )
+    ignored_variables = ("QSTAT_HEADER*", "CQSTAT_HEADER*")
     options_model = CobaltOptions
 
     def check(self, spec: JobSpec) -> None:
         super().check(spec)
         self.options.attributes(spec)
         cores = self.options.cores_per_node
-        if cores and spec.slots_per_host > cores:
+        if cores and spec.slots_per_chunk > cores:
             raise Refused(
-                f"the job asks for {spec.slots_per_host} slots on a node, and a node has {cores}",
+                f"the job asks for {spec.slots_per_chunk} slots on a node, and a node has {cores}",
                 remedy="ask for more hosts",
             )
         if spec.resources.get("mode", "script") != "script" and not spec.needs_launcher:
@@ -77,9 +80,9 @@ class Cobalt(Backend[CobaltOptions]):
         reply = self.run("qsub", "--cwd", str(launch.sandbox), _SCRIPT, account=launch.account)
         return replies.submitted_id(reply)
 
-    def status(self) -> Iterator[BatchJob]:
+    def status(self) -> Iterator[BatchJob | BadRow]:
         with self._qstat(*_LIST_JOBS) as jobs:
-            yield from map(listings.batch_job, jobs)
+            yield from read_rows("qstat", jobs, listings.batch_job, listings.shown)
 
     def history(self, tags: Collection[str]) -> dict[str, list[BatchOutcome]]:
         endings = list(lines_naming(self, tags, accounting.read_ending))
@@ -101,20 +104,42 @@ class Cobalt(Backend[CobaltOptions]):
         jobs = listings.read_blocks(reply.stdout.split(b"\n"))
         return next((_REASONS.get(job["State"], "") for job in jobs), "")
 
+    def diagnose(self) -> Iterator[Diagnosis]:
+        log = str(self.accounting_log())
+        if self.runner.run(Command(["test", "-r", log], timeout=self.settings.timeout)).status:
+            yield Diagnosis(
+                "error",
+                f"Cobalt has no history but its log, {log}, so why a job was killed stays unknown",
+                "set the back end's accounting_log, and let the service's account read it",
+            )
+        yield Diagnosis(
+            "warning",
+            "Cobalt measures no CPU time, and APEL takes no job without one",
+            "to publish its jobs, set accounting.unknown_cpu_time to `allocated`",
+        )
+
     def snapshot(self) -> AbstractContextManager[ClusterSnapshot]:
         return self.survey(int(time.time()), ())
 
     @contextmanager
     def survey(self, now: int, resources: Collection[str]) -> Iterator[ClusterSnapshot]:
-        nodes = self._nodes()
-        cores = self.options.cores_per_node or 1
-        with self._qstat("-Q") as queues:
-            instances = [
-                each for queue in queues for each in listings.instances(queue, nodes, cores)
-            ]
-        with self._qstat(*_LIST_JOBS) as jobs:
-            listed = (listings.cluster_job(job, now) for job in jobs)
-            yield ClusterSnapshot(instances, listed, default_queue="default", takes_one_queue=True)
+        bad_rows: list[BadRow] = []
+        nodes = list(set_aside(self._nodes(), bad_rows))
+        of_queue = partial(listings.instances, nodes=nodes, cores=self.options.cores_per_node or 1)
+        with self._qstat("-Q") as blocks:
+            queues = set_aside(read_rows("qstat -Q", blocks, of_queue, listings.shown), bad_rows)
+            instances = [each for queue in queues for each in queue]
+        with self._qstat(*_LIST_JOBS) as blocks:
+            jobs = read_rows(
+                "qstat", blocks, partial(listings.cluster_job, now=now), listings.shown
+            )
+            yield ClusterSnapshot(
+                instances,
+                set_aside(jobs, bad_rows),
+                default_queue="default",
+                takes_one_queue=True,
+                bad_rows=bad_rows,
+            )
 
     def accounting_log(self) -> Path:
         return self.settings.accounting_log or Path("/var/log/cobalt")
@@ -122,7 +147,7 @@ class Cobalt(Backend[CobaltOptions]):
     def read_accounting(self, line: str) -> BatchRecord | None:
         return accounting.read_record(line)
 
-    def _nodes(self) -> list[Nodes]:
+    def _nodes(self) -> Iterable[Nodes | BadRow]:
         if self.options.nodes:
             with self._qstat(*_LIST_JOBS) as jobs:
                 return [listings.whole_machine(self.options.nodes, jobs)]
@@ -133,7 +158,8 @@ class Cobalt(Backend[CobaltOptions]):
             )
         if reply.status:
             raise replies.failure(reply)
-        return [listings.listed_node(row) for row in listings.read_table(reply.stdout)]
+        rows = listings.read_table(reply.stdout)
+        return read_rows("nodelist", rows, listings.listed_node, listings.shown)
 
     @contextmanager
     def _qstat(self, *arguments: str) -> Iterator[Iterable[Block]]:

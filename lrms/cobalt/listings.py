@@ -16,8 +16,10 @@ Block = defaultdict[str, str]
 
 _LINE = re.compile(r"( *)(\w+) *: (.*)")
 _CLOCK = re.compile(r"(\d+):(\d\d):(\d\d)")
-# Any other is a job that is starting, running or being cleared away.
 _STATES = {
+    **dict.fromkeys(
+        ("starting", "running", "killing", "preempting", "exiting", "done"), BatchState.RUNNING
+    ),
     "queued": BatchState.WAITING,
     "maxrun_hold": BatchState.WAITING,
     "dep_hold": BatchState.WAITING,
@@ -46,11 +48,12 @@ def read_blocks(lines: Iterable[bytes]) -> Iterator[Block]:
         if found := _LINE.match(line.decode(errors="replace")):
             indent, heading, value = found.groups()
             if not indent and heading in ("JobID", "Name"):
-                if "State" in block:
+                # Any less is a line of a job's name.
+                if len(block) > 1:
                     yield block
                 block = defaultdict(str)
             block.setdefault(heading, value.strip())
-    if "State" in block:
+    if len(block) > 1:
         yield block
 
 
@@ -63,7 +66,12 @@ def read_table(output: bytes) -> list[Block]:
     return [
         defaultdict(str, {heading: row[cut].strip() for heading, cut in cuts.items()})
         for row in rows[1:]
+        if row.strip()
     ]
+
+
+def shown(block: Block) -> str:
+    return " ".join(f"{heading}={value}" for heading, value in block.items())
 
 
 def seconds(clock: str) -> int | None:
@@ -72,7 +80,11 @@ def seconds(clock: str) -> int | None:
 
 
 def batch_job(job: Block) -> BatchJob:
-    return BatchJob(job["JobID"], job["JobName"], _STATES.get(job["State"], BatchState.RUNNING))
+    if not job["JobID"].isdecimal():
+        raise ValueError("its JobID is not a number")
+    if job["State"] not in _STATES:
+        raise ValueError(f"the state {job['State'][:40]!r} is not known")
+    return BatchJob(job["JobID"], job["JobName"], _STATES[job["State"]])
 
 
 def cluster_job(job: Block, now: int) -> ClusterJob:
@@ -91,18 +103,24 @@ def cluster_job(job: Block, now: int) -> ClusterJob:
 
 def listed_node(row: Block) -> Nodes:
     """A row from nodelist, whose headings differ between a cluster and a Cray."""
-    state = row["State"] or row["Status"]
+    name, state = row["Host"] or row["Name"], row["State"] or row["Status"]
+    if not (name and state):
+        raise ValueError("it lacks a node's name or state")
     queues = (row["Queue"] or row["Queues"]).split(":")
-    return Nodes(row["Host"] or row["Name"], queues, 1, int(state == "idle"), state != "down")
+    return Nodes(name, queues, 1, int(state == "idle"), state != "down")
 
 
 def whole_machine(size: int, jobs: Iterable[Block]) -> Nodes:
-    busy = sum(_count(job["Nodes"]) for job in jobs if batch_job(job).state is BatchState.RUNNING)
+    busy = sum(
+        _count(job["Nodes"]) for job in jobs if _STATES.get(job["State"]) is BatchState.RUNNING
+    )
     return Nodes("", None, size, max(size - busy, 0))
 
 
 def instances(queue: Block, nodes: Iterable[Nodes], cores: int) -> list[QueueInstance]:
     name, wall_seconds = queue["Name"], seconds(queue["MaxTime"])
+    if not (name and queue["State"]):
+        raise ValueError("it lacks a queue's name or state")
     running = queue["State"] == "running"
     return [
         QueueInstance(

@@ -20,6 +20,14 @@ class CobaltOptions(Frozen):
     # The size of a Blue Gene, which has no list of nodes.
     nodes: PositiveInt | None = None
 
+    def nodes_for(self, job: JobSpec) -> int:
+        """Slots that may span hosts fill as few nodes as they can."""
+        return -(-job.chunks // self._chunks_per_node(job)) if job.may_span else job.hosts
+
+    def slots_per_node(self, job: JobSpec) -> int:
+        chunks = self._chunks_per_node(job) if job.may_span else 1
+        return chunks * job.slots_per_chunk
+
     def attributes(self, job: JobSpec) -> str:
         """The value of --attrs."""
         pairs = {name: job.resources[name] for name in job.resources if name not in _OWN_OPTIONS}
@@ -29,3 +37,6 @@ class CobaltOptions(Frozen):
             if ":" in value:
                 raise Refused(f"Cobalt allows no colon in the resource {name}, which is {value}")
         return ":".join(map("=".join, pairs.items()))
+
+    def _chunks_per_node(self, job: JobSpec) -> int:
+        return max((self.cores_per_node or 1) // job.slots_per_chunk, 1)

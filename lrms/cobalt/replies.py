@@ -4,15 +4,17 @@ import re
 
 from gridhost.runner import Reply
 from gridmodel.causes import Cause
-from gridmodel.errors import GridceError, OutcomeUnknown, Refused, TryLater
+from gridmodel.errors import GridceError, LimitReached, OutcomeUnknown, Refused, TryLater
 from gridmodel.text import one_line
+from lrms.replies import unexplained
 
 _DOWN = re.compile(rb"Failed to connect to|Connection refused")
 # Fault 1 is any exception in the server. The other faults are its refusals.
 _INTERRUPTED = re.compile(
     rb"<Fault 1:|FATAL EXCEPTION|exception occurred|\[Errno |\[SSL|timed out|<ProtocolError"
 )
-_FULL = re.compile(rb"has been reached|limit reached|queue is draining")
+_FULL = re.compile(rb"has been reached|limit reached")
+_DRAINING = b"queue is draining"
 _UNKNOWN_QUEUE = re.compile(rb"non-exist[ae]nt queue|Queue .* does not exist")
 _SUBMITTED = re.compile(rb"^(\d+)(?: .*)?$", re.MULTILINE)
 _REFUSAL = re.compile(rb"job (\d+) (encountered an unexpected.*|does not have a 'user hold')")
@@ -31,13 +33,13 @@ def submitted_id(reply: Reply) -> str:
     if reply.status == 0 and numbers:
         return numbers[-1].decode()
     complaint = reply.stderr
-    if (
-        not (reply.status and complaint)
-        or _DOWN.search(complaint)
-        or _INTERRUPTED.search(complaint)
-    ):
+    if _DOWN.search(complaint) or _INTERRUPTED.search(complaint):
         raise failure(reply)
+    if not (reply.status and complaint):
+        raise unexplained("Cobalt", reply)
     if _FULL.search(complaint):
+        raise LimitReached(f"Cobalt takes no job now: {reply.words}")
+    if _DRAINING in complaint:
         raise TryLater(f"Cobalt takes no job now: {reply.words}")
     cause = Cause.UNKNOWN_QUEUE if _UNKNOWN_QUEUE.search(complaint) else Cause.REFUSED
     remedy = "give it a wall time" if b"No Max Walltime" in complaint else ""

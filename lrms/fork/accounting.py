@@ -1,9 +1,10 @@
 """Lines of the fork back end's accounting log, which its supervising shells write."""
 
 import re
+from functools import partial
 from typing import NamedTuple
 
-from gridmodel.batchrecord import BatchRecord, whole_number
+from gridmodel.batchrecord import BatchRecord, optional, whole_number
 
 QUEUE = "default"
 VERDICTS = ("exited", "cancelled", "walltime", "lost")
@@ -41,6 +42,8 @@ def read_record(line: str) -> BatchRecord | None:
     if fields is None or not (start := whole_number(fields.start, "start time")):
         return None
     end = whole_number(fields.end, "end time")
+    # Nobody was there to measure a job whose shells died.
+    cpu_times = None if fields.verdict == "lost" else (fields.user_cpu, fields.system_cpu)
     return BatchRecord(
         batch_id=fields.batch_id,
         task=None,
@@ -49,11 +52,11 @@ def read_record(line: str) -> BatchRecord | None:
         group=fields.group,
         queue=QUEUE,
         host=fields.host,
-        submitted=whole_number(fields.submitted, "submission time"),
+        submitted=optional(partial(whole_number, meaning="submission time"), fields.submitted),
         start=start,
         end=end,
         wall_seconds=end - start,
-        cpu_seconds=round(_cpu_seconds(fields.user_cpu) + _cpu_seconds(fields.system_cpu)),
+        cpu_seconds=optional(lambda times: round(sum(map(_cpu_seconds, times))), cpu_times),
         processors=whole_number(fields.slots, "slot count"),
         nodes=1,
         real_memory_kb=None,

@@ -17,8 +17,15 @@ from pydantic import Field
 from gridhost.runner import Command, Reply
 from gridmodel.batchrecord import BatchRecord
 from gridmodel.causes import Cause
-from gridmodel.cluster import BatchState, ClusterJob, ClusterSnapshot, QueueInstance
-from gridmodel.errors import BadConfiguration, GridceError, OutcomeUnknown, Refused, TryLater
+from gridmodel.cluster import BadRow, BatchState, ClusterJob, ClusterSnapshot, QueueInstance
+from gridmodel.errors import (
+    BadConfiguration,
+    GridceError,
+    LimitReached,
+    OutcomeUnknown,
+    Refused,
+    TryLater,
+)
 from gridmodel.jobspec import Count, Frozen, JobSpec
 from gridmodel.launch import Launch
 from gridmodel.site.values import Duration
@@ -28,6 +35,7 @@ from lrms.features import Feature
 from lrms.fork import accounting
 from lrms.fork.accounting import QUEUE
 from lrms.history import lines_naming
+from lrms.rows import read_rows, set_aside
 
 _STATES = {
     "queued": BatchState.WAITING,
@@ -40,6 +48,7 @@ _VERDICTS = {
     "walltime": (Cause.OVER_LIMIT, "the job was killed for exceeding its wall time limit"),
     "lost": (Cause.LOST, "the job's shell is gone, as after a restart of the host"),
 }
+_LISTING = "the fork queue"
 _NICEST = 19
 _NOTHING_KNOWN = dict.fromkeys(("FORK_USER", "FORK_GROUP", "FORK_BOOTED"), "")
 # The account of a job whose shells are gone. A status call of its own clears that job away.
@@ -88,7 +97,8 @@ class Fork(Backend[ForkOptions]):
                 remedy="ask for fewer, or raise the back end's `slots` option",
             )
         memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-        if (needed := (spec.min_memory_bytes or 0) * spec.count) > memory:
+        needed = max((spec.min_memory_bytes or 0) * spec.count, spec.host_memory_bytes or 0)
+        if needed > memory:
             raise Refused(f"the job needs {needed} bytes of memory, and this host has {memory}")
 
     def submit(self, launch: Launch, wrapper: bytes) -> str:
@@ -100,18 +110,19 @@ class Fork(Backend[ForkOptions]):
             "submit", batch_id, *request, state, stdin=script, account=launch.account
         )
         if reply.status == TryLater.exit_status:
-            raise TryLater(f"the fork back end takes no job now: {reply.words}")
+            wait = LimitReached if b"already holds" in reply.stderr else TryLater
+            raise wait(f"the fork back end takes no job now: {reply.words}")
         if reply.status:
             raise Refused(f"the fork back end refused the job: {reply.words}")
         return batch_id
 
-    def status(self) -> Iterator[BatchJob]:
+    def status(self) -> Iterator[BatchJob | BadRow]:
         reply = self._queue("status")
         for account in set(_ORPHAN.findall(reply.stdout)):
             # One account's trouble must not hide the jobs of the others.
             with suppress(GridceError):
                 self._queue("status", account=account.decode())
-        return (BatchJob(job.batch_id, name, job.state) for name, job in self._listing(reply))
+        return read_rows(_LISTING, _lines(reply), _batch_job)
 
     def history(self, tags: Collection[str]) -> dict[str, list[BatchOutcome]]:
         outcomes: dict[str, list[BatchOutcome]] = {}
@@ -136,29 +147,18 @@ class Fork(Backend[ForkOptions]):
     def snapshot(self) -> Iterator[ClusterSnapshot]:
         look = ["sh", "-c", _LOOK, "look", str(self.state_directory / "queue.sh")]
         reply = self.runner.run(Command(look, timeout=self.settings.timeout))
-        jobs = [job for _, job in self._listing(reply)]
+        bad_rows: list[BadRow] = []
+        jobs = list(set_aside(read_rows(_LISTING, _lines(reply), _cluster_job), bad_rows))
         started = (BatchState.RUNNING, BatchState.SUSPENDED)
         free = self.options.slots - sum(job.slots for job in jobs if job.state in started)
         instance = QueueInstance(QUEUE, socket.gethostname(), self.options.slots, max(free, 0))
-        yield ClusterSnapshot([instance], jobs)
+        yield ClusterSnapshot([instance], jobs, bad_rows=bad_rows)
 
     def accounting_log(self) -> Path:
         return self.state_directory / "accounting"
 
     def read_accounting(self, line: str) -> BatchRecord | None:
         return accounting.read_record(line)
-
-    def _listing(self, reply: Reply) -> Iterator[tuple[str, ClusterJob]]:
-        """Each job, with its name."""
-        if reply.status:
-            raise TryLater(f"the fork queue cannot be read: {reply.words}")
-        for line in reply.stdout.decode(errors="replace").splitlines():
-            try:
-                batch_id, name, user, state, slots, submitted, start = line.split()
-                since = int(start) or int(submitted)
-                yield name, ClusterJob(batch_id, user, _STATES[state], int(slots), (QUEUE,), since)
-            except (ValueError, KeyError):
-                continue  # a job can spoil its own line, which must not hide the others
 
     def _queue(self, *arguments: str, stdin: bytes = b"", account: str | None = None) -> Reply:
         environment = {
@@ -181,6 +181,27 @@ class Fork(Backend[ForkOptions]):
                 f"cannot set up the fork queue in {self.state_directory}: {reply.words}"
             )
         return str(self.state_directory / "queue.sh")
+
+
+def _lines(reply: Reply) -> list[str]:
+    if reply.status:
+        raise TryLater(f"the fork queue cannot be read: {reply.words}")
+    lines = filter(None, _ORPHAN.sub(b"", reply.stdout).split(b"\n"))
+    return [line.decode(errors="replace") for line in lines]
+
+
+def _cluster_job(line: str) -> ClusterJob:
+    fields = line.split()
+    if len(fields) != 7 or fields[3] not in _STATES:
+        raise ValueError("the job's line is spoilt")
+    batch_id, _, user, state, slots, submitted, start = fields
+    since = int(start) or int(submitted)
+    return ClusterJob(batch_id, user, _STATES[state], int(slots), (QUEUE,), since)
+
+
+def _batch_job(line: str) -> BatchJob:
+    job = _cluster_job(line)
+    return BatchJob(job.batch_id, line.split()[1], job.state)
 
 
 def _known_here(account: str) -> dict[str, str]:

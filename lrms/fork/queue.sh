@@ -143,13 +143,26 @@ await_slots() {
     has_room false || until has_room is_orphan; do sleep 0.1; done
 }
 
+# A process that is killed with its parent is in nobody's `times`, so add up the group's first.
+# shellcheck disable=SC2086,SC2329
+kill_group() {
+    ticks=0
+    for entry in /proc/[0-9]*; do
+        read -r stat <"$entry/stat" || continue
+        set -- ${stat##*) }
+        [ $# -lt 16 ] || [ "$3" != "$group" ] || ticks=$((ticks + ${12} + ${13} + ${14} + ${15}))
+    done
+    echo "0m$(((ticks + 50) / 100))s 0m0s" >"$root/jobs/$id/killed"
+    kill -s KILL -- "-$group"
+}
+
 # shellcheck disable=SC2329
 stop() {
     [ "$verdict" = exited ] || return 0
     verdict=$1
     kill -s TERM -- "-$group" || kill -s TERM "$group"
     kill -s CONT -- "-$group"
-    (sleep "$FORK_KILL_AFTER" && kill -s KILL -- "-$group") 8<&- 9<&- &
+    (sleep "$FORK_KILL_AFTER" && kill_group) 8<&- 9<&- &
 }
 
 supervise() {
@@ -181,6 +194,7 @@ supervise() {
     lock "$id" || exit
     times >"$root/jobs/$id/times"
     { read -r _ && read -r cpu; } <"$root/jobs/$id/times"
+    [ ! -s "$root/jobs/$id/killed" ] || read -r cpu <"$root/jobs/$id/killed"
     retire "$verdict" $status "$cpu"
 }
 
@@ -206,9 +220,16 @@ end_orphan() {
     unlock
 }
 
+# The line of a job that is being submitted or retired may come or go meanwhile.
+report_spoilt() {
+    case $1 in *[!0-9]*) return ;; esac
+    [ -s "$root/jobs/$1/job" ] || return
+    load "$1" || [ ! -s "$root/jobs/$1/job" ] || echo "$1 in $root/jobs"
+}
+
 status() {
     for job in "$root"/jobs/*; do
-        load "${job##*/}" || continue
+        load "${job##*/}" || { report_spoilt "${job##*/}"; continue; }
         seen=$line
         # A second look tells a job whose shell died from one that changed meanwhile.
         if is_orphan && load "$id" && [ "$line" = "$seen" ]; then

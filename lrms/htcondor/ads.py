@@ -2,16 +2,47 @@
 
 import json
 import math
-from collections.abc import Iterable, Iterator
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, TypeVar
 
+from gridmodel.cluster import BadRow
 from gridmodel.errors import TryLater
+from lrms.rows import read_rows
 
 Ad = dict[str, Any]
+Item = TypeVar("Item")
 
 
-def read_ads(output: Iterable[bytes]) -> Iterator[Ad]:
+def read_ads(
+    source: str, output: Iterable[bytes], parse: Callable[[Ad], Item | None]
+) -> Iterator[Item | BadRow]:
     """No output at all is no ads. Output that was cut short ends in TryLater."""
+
+    def read(text: bytes) -> Item | None:
+        return parse(json.loads(text.decode(errors="replace"), strict=False))
+
+    return read_rows(source, _texts(output), read)
+
+
+def number(ad: Ad, name: str, default: int = 0) -> int:
+    value = known_number(ad, name)
+    return default if value is None else value
+
+
+def known_number(ad: Ad, name: str) -> int | None:
+    """An attribute that may be unset, or that its owner may have made an expression."""
+    value = ad.get(name)
+    return round(value) if isinstance(value, int | float) and abs(value) < math.inf else None
+
+
+def required_number(ad: Ad, name: str) -> int:
+    value = known_number(ad, name)
+    if value is None:
+        raise ValueError(f"its {name} is {str(ad[name])[:40]!r}, which is not a number")
+    return value
+
+
+def _texts(output: Iterable[bytes]) -> Iterator[bytes]:
     lines: list[bytes] = []
     last = b"]"
     for line in output:
@@ -20,21 +51,7 @@ def read_ads(output: Iterable[bytes]) -> Iterator[Ad]:
         if lines or line.startswith(b"{"):
             lines.append(line)
         if line.startswith(b"}"):
-            yield _ad(b"".join(lines))
+            yield b"".join(lines)
             lines.clear()
     if lines or last != b"]":
         raise TryLater("HTCondor's output is cut short or not JSON")
-
-
-def number(ad: Ad, name: str, default: int = 0) -> int:
-    """An attribute that may be unset, or that its owner may have made an expression."""
-    value = ad.get(name)
-    return round(value) if isinstance(value, int | float) and abs(value) < math.inf else default
-
-
-def _ad(text: bytes) -> Ad:
-    try:
-        ad: Ad = json.loads(text.decode(errors="replace"), strict=False)
-    except ValueError as error:
-        raise TryLater(f"HTCondor's output is not JSON: {error}") from None
-    return ad

@@ -1,25 +1,30 @@
 """The back end for HTCondor."""
 
+import os
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, TypeVar
 
 from gridhost.runner import Command, Reply
 from gridmodel.batches import batches
 from gridmodel.batchrecord import BatchRecord
 from gridmodel.causes import Cause
-from gridmodel.cluster import BatchState, ClusterSnapshot
-from gridmodel.errors import BadConfiguration, OutcomeUnknown, Refused, TryLater
+from gridmodel.cluster import BadRow, BatchState, ClusterSnapshot
+from gridmodel.errors import BadConfiguration, GridceError, OutcomeUnknown, Refused, TryLater
 from gridmodel.jobspec import JobSpec, MailEvent
 from gridmodel.launch import Launch
 from gridmodel.states import Action
-from lrms.backend import Backend, BatchJob, BatchOutcome
+from lrms.backend import Backend, BatchJob, BatchOutcome, Diagnosis, History, PartialHistory
 from lrms.features import Feature
-from lrms.htcondor import accounting, jobs, replies, snapshot
+from lrms.history import Ending
+from lrms.htcondor import accounting, diagnosis, jobs, replies, snapshot
 from lrms.htcondor.ads import Ad, read_ads
 from lrms.htcondor.options import HTCondorOptions
+from lrms.htcondor.snapshot import Platform, Slot
+from lrms.rows import logged, set_aside
 from templates.units import kilobytes, megabytes
 
 _DIRECTIVE = re.compile(rb"^#CONDOR (.*\n)", re.MULTILINE)
@@ -32,6 +37,10 @@ _CONTROL_COMMANDS = {
 }
 # As many as fit one argument, since each search reads the whole history.
 _TAGS_PER_SEARCH = 5000
+# A task that the schedd has yet to make is in no listing, and would look lost.
+_ALL_TASKS_AT_ONCE = {"_CONDOR_SUBMIT_FACTORY_JOBS_BY_DEFAULT": "false"}
+
+Item = TypeVar("Item")
 
 
 class HTCondor(Backend[HTCondorOptions]):
@@ -41,7 +50,10 @@ class HTCondor(Backend[HTCondorOptions]):
     features = frozenset(Feature) - {Feature.SEVERAL_HOSTS, Feature.RESERVATION, Feature.EXCLUSIVE}
     has_last_word = True
     has_arrays = True
+    # Each overrides a setting, such as which schedd or history file the commands use.
+    ignored_variables = ("_[Cc][Oo][Nn][Dd][Oo][Rr]_*",)
     options_model = HTCondorOptions
+    _known_platform: Platform | None = None
 
     def check(self, spec: JobSpec) -> None:
         super().check(spec)
@@ -61,27 +73,32 @@ class HTCondor(Backend[HTCondorOptions]):
         *commands, queue = _DIRECTIVE.findall(wrapper)
         executable = f"executable = {path.replace('$', '$(DOLLAR)')}\n".encode()
         description = b"".join([*commands, executable, queue])
-        reply = self.run("condor_submit", "-terse", "-", stdin=description, account=launch.account)
-        return replies.submitted_id(reply)
+        command = self.command(
+            "condor_submit", "-terse", "-", stdin=description, account=launch.account
+        )
+        command = replace(command, environment={**command.environment, **_ALL_TASKS_AT_ONCE})
+        return replies.submitted_id(self.runner.run(command))
 
-    def status(self) -> Iterator[BatchJob]:
-        for ad in self._queue((*jobs.STATE_ATTRIBUTES, "JobBatchName")):
-            if state := jobs.batch_state(ad):
-                yield BatchJob(jobs.batch_id(ad), str(ad.get("JobBatchName", "")), state)
+    def status(self) -> Iterator[BatchJob | BadRow]:
+        return self._queue(jobs.listed_job, (*jobs.STATE_ATTRIBUTES, "JobBatchName"))
 
-    def history(self, tags: Collection[str]) -> dict[str, list[BatchOutcome]]:
-        outcomes: dict[str, dict[str, BatchOutcome]] = {}
+    def history(self, tags: Collection[str]) -> History:
         attributes = (*jobs.OUTCOME_ATTRIBUTES, "JobBatchName")
+        endings: list[Ending] = []
+        failure = None
         for some in batches(sorted(tags), _TAGS_PER_SEARCH):
             named = ("-constraint", f'stringListMember(JobBatchName, "{",".join(some)}")')
             # The queue comes first, so that a job that leaves it in between is still seen.
-            listed = [ad for ad in self._queue(attributes, *named) if not jobs.batch_state(ad)]
-            newest_first = list(self._ads("condor_history", attributes, *named))
-            for ad in (*reversed(newest_first), *listed):
-                outcome = jobs.outcome(ad)
-                if (tag := ad.get("JobBatchName")) in tags:
-                    outcomes.setdefault(str(tag), {}).setdefault(outcome.batch_id, outcome)
-        return {tag: list(by_id.values()) for tag, by_id in outcomes.items()}
+            listed = list(logged(self._queue(jobs.listed_ending, attributes, *named)))
+            try:
+                newest_first = logged(self._ads("condor_history", jobs.ending, attributes, *named))
+                endings += reversed(list(newest_first))
+            except GridceError as error:
+                failure = error
+            endings += listed
+        if failure:
+            raise PartialHistory(failure, _by_tag(endings, tags))
+        return _by_tag(endings, tags)
 
     def control(self, action: Action, batch_ids: Sequence[str], account: str) -> dict[str, str]:
         ids = {each if "." in each else f"{each}.0": each for each in batch_ids}
@@ -95,35 +112,47 @@ class HTCondor(Backend[HTCondorOptions]):
         refused = replies.refusals(reply, ids)
         if refused and action is Action.SUSPEND:
             # HTCondor has the same words for a job that is suspended already as for an idle one.
-            done = {job.batch_id for job in self.status() if job.state is BatchState.SUSPENDED}
+            listed = logged(self.status())
+            done = {job.batch_id for job in listed if job.state is BatchState.SUSPENDED}
             return {batch_id: why for batch_id, why in refused.items() if batch_id not in done}
         return refused
 
     def explain(self, batch_id: str) -> str:
-        ads = list(self._ads("condor_q", ("HoldReason", "LastRejMatchReason"), batch_id))
-        return jobs.waiting_reason(ads[0]) if ads else ""
+        attributes = ("HoldReason", "LastRejMatchReason")
+        reasons = list(logged(self._ads("condor_q", jobs.waiting_reason, attributes, batch_id)))
+        return reasons[0] if reasons else ""
+
+    def diagnose(self) -> Iterator[Diagnosis]:
+        yield from diagnosis.history_faults(self._setting("HISTORY"))
+        slots = {slot for queue in self.options.queues for slot in logged(self._slots(queue))}
+        yield from diagnosis.account_faults(self._setting("UID_DOMAIN") or "", slots)
 
     @contextmanager
     def snapshot(self) -> Iterator[ClusterSnapshot]:
+        bad_rows: list[BadRow] = []
         instances = [
             instance
-            for queue, condition in self.options.queues.items()
-            for instance in snapshot.read_instances(queue, self._slots(condition))
+            for queue in self.options.queues
+            for instance in snapshot.instances(queue, set_aside(self._slots(queue), bad_rows))
         ]
-        listed = snapshot.read_jobs(self._queue(snapshot.JOB_ATTRIBUTES))
-        default = self.options.queue_for(())
-        yield ClusterSnapshot(instances, listed, default_queue=default, takes_one_queue=True)
+        yield ClusterSnapshot(
+            instances,
+            set_aside(self._queue(snapshot.read_job, snapshot.JOB_ATTRIBUTES), bad_rows),
+            default_queue=self.options.queue_for(()),
+            takes_one_queue=True,
+            bad_rows=bad_rows,
+            version=self._known_platform.version if self._known_platform else None,
+        )
 
     def accounting_log(self) -> Path:
         if self.settings.accounting_log:
             return self.settings.accounting_log
-        reply = self.run("condor_config_val", "HISTORY")
-        if reply.status:
+        if not (history := self._setting("HISTORY")):
             raise BadConfiguration(
-                f"HTCondor names no history file: {reply.words}",
+                "HTCondor names no history file",
                 remedy="set its HISTORY, or the back end's accounting_log",
             )
-        return Path(reply.stdout.decode().strip())
+        return Path(history)
 
     def read_accounting(self, line: str) -> BatchRecord | None:
         return accounting.read_entry(line)
@@ -145,44 +174,78 @@ class HTCondor(Backend[HTCondorOptions]):
 
     def _verify(self, launch: Launch) -> None:
         needs = " && ".join(_needs(launch.spec))
-        in_queue = self.options.queues[self.options.queue_for(launch.queues)]
+        queue = self.options.queue_for(launch.queues)
         # A pool that is empty or does not answer proves nothing.
         with suppress(TryLater, OutcomeUnknown):
-            if (
-                needs
-                and not self._has_slot(f"({in_queue}) && {needs}")
-                and self._has_slot(in_queue)
-            ):
+            if needs and not self._has_slot(queue, needs) and self._has_slot(queue):
                 raise Refused(
                     f"no HTCondor slot can ever run this job: none has {needs}",
                     remedy="ask for less, or for another queue",
                 )
 
-    def _has_slot(self, condition: str) -> bool:
-        return bool(list(self._slots(condition, "-limit", "1")))
+    def _has_slot(self, queue: str, needs: str = "true") -> bool:
+        condition = f"{self._condition_of(queue)} && {needs}"
+        arguments = ("-constraint", condition, "-limit", "1")
+        return bool(list(self._ads("condor_status", dict, ["Machine"], *arguments)))
 
-    def _slots(self, condition: str, *arguments: str) -> Iterator[Ad]:
-        attributes = snapshot.SLOT_ATTRIBUTES
-        return self._ads("condor_status", attributes, "-constraint", condition, *arguments)
+    def _slots(self, queue: str) -> Iterator[Slot | BadRow]:
+        in_queue = ("-constraint", self._condition_of(queue))
+        return self._ads("condor_status", snapshot.read_slot, snapshot.SLOT_ATTRIBUTES, *in_queue)
 
-    def _queue(self, attributes: Sequence[str], *arguments: str) -> Iterator[Ad]:
-        return self._ads("condor_q", attributes, "-allusers", *arguments)
+    def _condition_of(self, queue: str) -> str:
+        platform = self._platform()
+        condition = self.options.queues[queue]
+        return snapshot.on_platform(condition, platform) if platform else f"({condition})"
 
-    def _ads(self, program: str, attributes: Sequence[str], *arguments: str) -> Iterator[Ad]:
+    def _platform(self) -> Platform | None:
+        """None if it cannot be had now, since a listing is worth having without it."""
+        if not self._known_platform:
+            with suppress(GridceError):
+                reply = self.run("condor_config_val", "ARCH", "OPSYS", "CONDOR_VERSION")
+                self._known_platform = snapshot.read_platform(reply.stdout)
+        return self._known_platform
+
+    def _setting(self, name: str) -> str | None:
+        reply = self.run("condor_config_val", name)
+        if reply.status and "Not defined" not in reply.words:
+            raise replies.failure(reply)
+        return None if reply.status else os.fsdecode(reply.stdout.strip())
+
+    def _queue(
+        self, parse: Callable[[Ad], Item | None], attributes: Sequence[str], *arguments: str
+    ) -> Iterator[Item | BadRow]:
+        return self._ads("condor_q", parse, attributes, "-allusers", *arguments)
+
+    def _ads(
+        self,
+        program: str,
+        parse: Callable[[Ad], Item | None],
+        attributes: Sequence[str],
+        *arguments: str,
+    ) -> Iterator[Item | BadRow]:
         command = self.command(program, "-json", "-attributes", ",".join(attributes), *arguments)
         with self.runner.spool(command) as reply:
             if reply.status:
                 raise replies.failure(Reply(reply.status, b"", reply.stderr))
-            yield from read_ads(reply.stdout)
+            yield from read_ads(program, reply.stdout, parse)
+
+
+def _by_tag(endings: Iterable[Ending], tags: Collection[str]) -> History:
+    """The first ending of each job counts."""
+    outcomes: dict[str, dict[str, BatchOutcome]] = {}
+    for tag, outcome, _ in endings:
+        if tag in tags:
+            outcomes.setdefault(tag, {}).setdefault(outcome.batch_id, outcome)
+    return {tag: list(by_id.values()) for tag, by_id in outcomes.items()}
 
 
 def _needs(spec: JobSpec) -> Iterator[str]:
     """What a slot must have when it is wholly free, beyond what every slot has."""
     if spec.slots > 1:
         yield f"TotalSlotCpus >= {spec.slots}"
-    if memory := max(spec.min_memory_bytes or 0, spec.max_memory_bytes or 0):
-        yield f"TotalSlotMemory >= {megabytes(memory * spec.slots)}"
+    if memory := spec.memory_on_one_host:
+        yield f"TotalSlotMemory >= {megabytes(memory)}"
     if spec.disk_bytes:
         yield f"TotalSlotDisk >= {kilobytes(spec.disk_bytes)}"
-    if spec.gpus:
-        yield f"TotalSlotGPUs >= {spec.gpus}"
+    if gpus := spec.gpus_on_one_host:
+        yield f"TotalSlotGPUs >= {gpus}"

@@ -4,17 +4,27 @@ from gridmodel.causes import Cause
 from gridmodel.cluster import BatchState
 from gridmodel.launch import SEE_EXIT_RECORD
 from gridmodel.text import one_line
-from lrms.backend import BatchOutcome
-from lrms.htcondor.ads import Ad, number
+from lrms.backend import BatchJob, BatchOutcome
+from lrms.history import Ending
+from lrms.htcondor.ads import Ad, number, required_number
 
 STATE_ATTRIBUTES = ("ClusterId", "ProcId", "TotalSubmitProcs", "JobStatus", "HoldReasonCode")
+CPU_ATTRIBUTES = ("CpusProvisioned", "RequestCpus", "MachineAttrCpus0", "MaxHosts")
 OUTCOME_ATTRIBUTES = (
     *STATE_ATTRIBUTES,
     *("ExitCode", "ExitBySignal", "ExitSignal", "NumJobStarts", "RemoveReason"),
     *("HoldReason", "LastHoldReason", "LastHoldReasonCode"),
 )
 
-IDLE, _REMOVED, _COMPLETED, _HELD, _SUSPENDED = 1, 3, 4, 5, 7
+IDLE, _REMOVED, _COMPLETED, _HELD = 1, 3, 4, 5
+_STATES = {
+    IDLE: BatchState.WAITING,
+    2: BatchState.RUNNING,
+    6: BatchState.RUNNING,  # transferring its output
+    7: BatchState.SUSPENDED,
+    9: BatchState.WAITING,  # blocked
+    10: BatchState.WAITING,  # being prepared by the schedd
+}
 # By condor_hold, at submission, and while input is being spooled.
 _REQUESTED_HOLDS = (1, 15, 16)
 # By the job's own policy, for memory, and for wall time. The wrapper has these jobs removed.
@@ -23,7 +33,7 @@ _EVICTED = "HTCondor evicted the job, which did not ask to be rerunnable"
 
 
 def batch_id(ad: Ad) -> str:
-    cluster, task = number(ad, "ClusterId"), task_number(ad)
+    cluster, task = required_number(ad, "ClusterId"), task_number(ad)
     return f"{cluster}.{task - 1}" if task else str(cluster)
 
 
@@ -35,14 +45,38 @@ def task_number(ad: Ad) -> int | None:
 
 def batch_state(ad: Ad) -> BatchState | None:
     """None if the job has ended."""
-    status, hold = number(ad, "JobStatus"), number(ad, "HoldReasonCode")
+    status, hold = required_number(ad, "JobStatus"), number(ad, "HoldReasonCode")
     if status in (_REMOVED, _COMPLETED) or (status == _HELD and hold in _LIMIT_HOLDS):
         return None
     if status == _HELD:
         return BatchState.HELD if hold in _REQUESTED_HOLDS else BatchState.ERROR
-    if status == _SUSPENDED:
-        return BatchState.SUSPENDED
-    return BatchState.WAITING if status == IDLE else BatchState.RUNNING
+    if status not in _STATES:
+        raise ValueError(f"the JobStatus {status} is not known")
+    return _STATES[status]
+
+
+def is_unfinished(ad: Ad) -> bool:
+    """Whether the ad is known to be that of a job which may yet run."""
+    return number(ad, "JobStatus") in (_HELD, *_STATES)
+
+
+def cpus(ad: Ad) -> int:
+    """What it was given, or else asks for. HTCondor-CE makes the request an expression."""
+    *on_each_host, hosts = (number(ad, name) for name in CPU_ATTRIBUTES)
+    return next(filter(None, on_each_host), 1) * (hosts or 1)
+
+
+def listed_job(ad: Ad) -> BatchJob | None:
+    state = batch_state(ad)
+    return BatchJob(batch_id(ad), str(ad.get("JobBatchName", "")), state) if state else None
+
+
+def ending(ad: Ad) -> Ending:
+    return Ending(str(ad.get("JobBatchName", "")), outcome(ad))
+
+
+def listed_ending(ad: Ad) -> Ending | None:
+    return None if batch_state(ad) else ending(ad)
 
 
 def outcome(ad: Ad) -> BatchOutcome:

@@ -5,16 +5,24 @@ from collections.abc import Mapping
 
 from gridhost.runner import Reply
 from gridmodel.causes import Cause
-from gridmodel.errors import BadConfiguration, GridceError, OutcomeUnknown, Refused, TryLater
+from gridmodel.errors import (
+    BadConfiguration,
+    GridceError,
+    LimitReached,
+    OutcomeUnknown,
+    Refused,
+    TryLater,
+)
+from lrms.replies import unexplained
 
 _UNUSABLE = re.compile(r"CONDOR_CONFIG|[Cc]onfig(?:uration)? (?:source|Error)|DENIED|AUTHENTICATE")
 _UNREACHABLE = re.compile(r"Can't find address|Failed to connect|: \(null\)|not +running on")
-_FULL = re.compile(r"MAX_JOBS_(?:SUBMITTED|PER_OWNER)")
+_FULL = re.compile(r"MAX_JOBS_(?:SUBMITTED|PER_OWNER|PER_SUBMISSION)|SUBMIT_MAX_PROCS_IN_CLUSTER")
 # The job is in the queue if the schedd committed it and only its answer was lost.
-_INTERRUPTED = re.compile(
-    r"Failed to (?:commit|create|queue|set|transfer|send)|timed out|CEDAR|SECMAN", re.IGNORECASE
-)
-_VERDICT = re.compile(r"[Ss]ubmit requirement|SUBMIT_REQUIREMENT|MAX_JOBS_PER_SUBMISSION")
+_INTERRUPTED = re.compile(r"timed out|CEDAR|SECMAN", re.IGNORECASE)
+# The same words come before the reason that a site wrote for a submit requirement.
+_IN_DOUBT = re.compile(r"Failed to (?:commit|create|queue|set|transfer|send)", re.IGNORECASE)
+_VERDICT = re.compile(r"[Ss]ubmit requirement|SUBMIT_REQUIREMENT")
 _REMARK = re.compile(r"^.*\b[Jj]ob (\d+\.\d+)\b.*", re.MULTILINE)
 _NOTHING_TO_DO = re.compile(r"not found|already|not held|to be continued|Couldn't find/")
 
@@ -39,11 +47,12 @@ def submitted_id(reply: Reply) -> str:
         return found[1].decode()
     words = reply.words
     if _FULL.search(words):
-        raise TryLater(f"HTCondor takes no job now: {words}")
-    in_doubt = _INTERRUPTED.search(words) and not _VERDICT.search(words)
-    is_outage = _UNUSABLE.search(words) or _UNREACHABLE.search(words)
-    if reply.status == 0 or in_doubt or is_outage or "ERROR" not in words:
-        raise failure(reply)
+        raise LimitReached(f"HTCondor takes no job now: {words}")
+    if not _VERDICT.search(words):
+        if any(each.search(words) for each in (_UNUSABLE, _UNREACHABLE, _INTERRUPTED)):
+            raise failure(reply)
+        if reply.status == 0 or _IN_DOUBT.search(words) or "ERROR" not in words:
+            raise unexplained("HTCondor", reply)
     cause = Cause.UNKNOWN_PROJECT if "accounting_group" in words else Cause.REFUSED
     raise Refused(f"HTCondor refused the job: {words.removeprefix('ERROR: ')}", cause=cause)
 

@@ -13,14 +13,6 @@ def shell(script, more=""):
     return f'&(executable=/bin/sh)(arguments=-c "{script}"){more}'
 
 
-def run_as_owner(service, pool):
-    """Root's pool lives in a user namespace, so the service must live in one like it."""
-    if os.getuid() == 0:
-        service.prefix = ("unshare", f"--map-user={pool.owner}", f"--map-group={pool.owner}")
-        (service.grid / "voms-grid-mapfile").write_text(f'"/testvo/*" {pool.owner}\n')
-        service.configure(service={"account": "nobody"}, identity={"job_accounts": [pool.owner]})
-
-
 @pytest.mark.parametrize(
     ("lrms", "fixture", "queue"),
     [("sge", "cell", "all.q"), ("slurm", "slurm", "short"), ("htcondor", "htcondor", "default")],
@@ -29,7 +21,7 @@ def test_each_job_is_accounted_once_with_its_vo(request, new_service, lrms, fixt
     cluster, service, gridce = request.getfixturevalue(fixture), new_service, new_service.gridce
     service.configure(backends={"main": {"lrms": lrms}}, jobs={"poll_interval": "1s"})
     if lrms == "htcondor":
-        run_as_owner(service, cluster)
+        cluster.admit(service)
     # The cluster is shared, and its log may hold other tests' jobs.
     log = Installation(service.home, service.config, None).backend().accounting_log()
     if log.exists():

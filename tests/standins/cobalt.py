@@ -58,7 +58,7 @@ class CobaltCluster(Cluster):
             options.get("--jobname", "-"),
             options.get("-q", "default"),
             [str(script)],
-            environment=lambda job: {"COBALT_JOBID": str(job.id)},
+            environment=self._variables,
             hosts=_required(options, "-n", "nodecount"),
             candidate_hosts=tuple(filter(None, attributes.get("location", "").split(","))),
             wall_seconds=_required(options, "-t", "time") * 60,
@@ -67,6 +67,11 @@ class CobaltCluster(Cluster):
         )
         self._admit(job)
         return Answer(f"{self.submit(job)}\n")
+
+    def _variables(self, job):
+        nodes = self.directory / f"cobalt.{job.id}"
+        nodes.write_text("".join(f"{host}\n" for host in job.placed_on))
+        return {"COBALT_JOBID": str(job.id), "COBALT_NODEFILE": str(nodes)}
 
     def _admit(self, job):
         queue = self.queues.get(job.queue)

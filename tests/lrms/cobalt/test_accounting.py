@@ -1,4 +1,6 @@
-"""No recording of this log is public, so these lines follow the source of its writer."""
+"""These lines follow the source of the log's writer."""
+
+import re
 
 import pytest
 from hypothesis import given
@@ -21,8 +23,36 @@ def ended(name="tag", status="0", runs="30:00:00"):
 def test_an_ended_job():
     assert read_record(ended())[:-1] == (
         *("42", None, "tag", "ann", None, "default", "cc001"),
-        *(1746400000, 1746417600, 1746525600, 108_000, 0, 16, 2, None, None),
+        *(1746400000, 1746417600, 1746525600, 108_000, None, 16, 2, None, None),
     )
+
+
+@pytest.mark.parametrize("odd", ["", "{}=None"])
+@pytest.mark.parametrize(
+    ("key", "changed"),
+    [
+        ("start", {}),
+        ("end", {}),
+        ("resources_used.walltime", {}),
+        ("ctime", {"submitted": None}),
+        ("Resource_List.ncpus", {"processors": 2}),
+        ("Resource_List.nodect", {"nodes": None}),
+    ],
+)
+def test_a_record_does_without_an_item(key, changed, odd):
+    line = re.sub(rf"(?<= ){key}=\S+", odd.format(key), ended())
+
+    assert read_record(line) == read_record(ended())._replace(**changed)
+
+
+def test_a_record_needs_no_name_queue_or_host():
+    line = re.sub(r" (jobname|queue|exec_host)=\S+", "", ended())
+
+    assert read_record(line) == read_record(ended())._replace(name="", queue=None, host=None)
+
+
+def test_the_loggers_own_time_may_come_first():
+    assert read_record(f"2025-05-06 10:00:00 {ended()}") == read_record(ended())
 
 
 def test_all_runs_of_a_preempted_job_count():
@@ -39,7 +69,8 @@ def test_other_lines_are_no_runs(line):
     [
         ("all.q:node1:users:ann", "date;type"),
         (ended().removesuffix(" user=ann"), "has no user"),
-        (ended().replace("end=1", "end=x"), "end time"),
+        (ended(runs="?").replace("end=1", "end=x"), "end time"),
+        (ended().replace("Resource_List.n", "n"), "no number of processes or of nodes"),
     ],
 )
 def test_a_bad_line_says_why(line, cause):

@@ -7,6 +7,7 @@ from gridmodel.errors import BadConfiguration, OutcomeUnknown, Refused, TryLater
 from gridmodel.site.backends import BackendSettings
 from gridmodel.states import Action
 from lrms.cobalt.backend import Cobalt
+from tests.jobmanager.languages.batch.scripts import read
 from tests.launching import new_launch, output_of, shell_job
 from tests.lrms.contract.suite import TICKING, Contract
 from tests.standins.cluster import Answer, Host, Job, Queue, State
@@ -119,6 +120,47 @@ class TestCobalt(Contract):
         listed = [(each.batch_id, each.state) for each in backend.status()]
 
         assert listed == [("101", "held"), (job.id, "held")]
+
+    def test_a_state_that_is_not_known_costs_only_its_row(self, cobalt, backend, submit):
+        odd, good = (submit(shell_job("true"), held=True) for _ in range(2))
+        cobalt.jobs[0].details["state"] = "pondering"
+
+        bad, listed = backend.status()
+        with backend.snapshot() as snapshot:
+            published = [job.batch_id for job in snapshot.jobs]
+        del cobalt.jobs[0].details["state"]
+
+        assert (odd.launch.tag in bad.text, "'pondering'" in bad.problem) == (True, True)
+        assert ([listed.batch_id], len(snapshot.bad_rows)) == (published, 1) == ([good.id], 1)
+
+    @pytest.mark.parametrize(
+        ("cores", "chunk", "nodes"), [(8, 1, 2), (8, 3, 2), (8, 6, 2), (4, 3, 4), (None, 4, 3)]
+    )
+    def test_slots_that_may_span_fill_few_nodes(self, cobalt, tmp_path, cores, chunk, nodes):
+        backend = new_backend(cobalt, cores_per_node=cores)
+        spec = shell_job("true", count=12, chunk=chunk, job_type="mpi")
+        backend.check(spec)
+
+        wrapper = backend.wrapper(new_launch(tmp_path, spec)).decode()
+
+        assert f"#COBALT -n {nodes}\n#COBALT --proccount 12\n" in wrapper
+
+    def test_a_script_is_told_of_its_nodes(self, cobalt, submit):
+        cobalt.hosts["node2"] = Host(1)
+        text = '#!/bin/sh\n#PBS -l select=12:ncpus=1\nuniq -c "$PBS_NODEFILE"\n'
+        job = submit(read(text).spec)
+
+        assert job.outcome().exit_status == 0
+        assert output_of(job.launch).split() == ["8", "node1", "4", "node2"]
+
+    def test_what_the_set_up_lacks_is_named(self, cobalt, backend):
+        assert [each.level for each in backend.diagnose()] == ["warning"]
+        cobalt.accounting.rmdir()
+
+        [no_log, no_cpu_time] = backend.diagnose()
+
+        assert (no_log.level, str(cobalt.accounting) in no_log.problem) == ("error", True)
+        assert "unknown_cpu_time" in no_cpu_time.remedy
 
     def test_a_blue_gene_is_one_pool_of_nodes(self, cobalt, backend, submit):
         answer = Answer(stderr="nodelist is only supported on cluster systems.  Try partlist.\n")

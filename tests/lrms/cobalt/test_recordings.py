@@ -5,7 +5,7 @@ import pytest
 from gridhost.runner import Reply
 from gridmodel.causes import Cause
 from gridmodel.cluster import QueueInstance
-from gridmodel.errors import OutcomeUnknown, Refused, TryLater
+from gridmodel.errors import LimitReached, OutcomeUnknown, Refused, TryLater, UnexplainedFailure
 from lrms.cobalt import listings, replies
 from tests.outside import outside_sample
 
@@ -50,11 +50,11 @@ def test_the_sites_message_may_follow_the_id():
     ("words", "error"),
     [
         (b"[Errno 111] Connection refused", TryLater),
-        (b"<Fault 1001: \"The limit of 20 jobs per user in 'a' has been reached\">", TryLater),
+        (b"<Fault 1001: \"The limit of 20 jobs per user in 'a' has been reached\">", LimitReached),
         (b"[Errno 104] Connection reset by peer", OutcomeUnknown),
         (b"The read operation timed out", OutcomeUnknown),
         (b"<Fault 1: 'jobid'>", OutcomeUnknown),
-        (b"", OutcomeUnknown),
+        (b"", UnexplainedFailure),
     ],
 )
 def test_failures_of_qsub(words, error):
@@ -92,8 +92,9 @@ def test_jobs_in_both_layouts():
     blocks = listings.read_blocks(outside_sample("cobalt/qstat-fl.txt").read_bytes().split(b"\n"))
     table = listings.read_table(outside_sample("cobalt/qstat-f.txt").read_bytes())
 
+    # The server that was recorded is a stub, which gives every state as *.
     for rows in (blocks, table):
-        jobs = [listings.cluster_job(row, 0) for row in rows]
+        jobs = [listings.cluster_job(row | {"State": "queued"}, 0) for row in rows]
         assert [(*job[:2], job.slots, job.queues, job.wall_seconds) for job in jobs] == JOBS
 
 

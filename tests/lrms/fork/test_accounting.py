@@ -14,6 +14,18 @@ def test_a_run():
     assert read_ending(LINE) == Ending("7", "tag", "exited", 3)
 
 
+@pytest.mark.parametrize(
+    ("old", "new", "unknown"),
+    [
+        ("1m2.400000s", "62", "cpu_seconds"),
+        ("exited", "lost", "cpu_seconds"),
+        ("1000", "?", "submitted"),
+    ],
+)
+def test_what_is_not_known_costs_only_itself(old, new, unknown):
+    assert read_record(LINE.replace(old, new)) == read_record(LINE)._replace(**{unknown: None})
+
+
 def test_a_decimal_comma():
     assert read_record(LINE.replace(".", ",")) == read_record(LINE)
 
@@ -30,7 +42,6 @@ def test_a_job_that_never_started_has_an_ending_but_no_record():
         (" wn1", "", "expected 13 fields between blanks, but found 12"),
         ("exited", "gone", "the verdict is 'gone'"),
         ("1100", "inf", "the end time is 'inf'"),
-        ("1m2.400000s", "62", "the CPU time is '62'"),
     ],
 )
 def test_bad_lines(old, new, cause):

@@ -17,7 +17,7 @@ from gridhost.accounts import own_account
 from gridhost.runner import LocalRunner
 from gridmodel.causes import Cause
 from gridmodel.cluster import BatchState
-from gridmodel.errors import Refused, TryLater
+from gridmodel.errors import LimitReached, Refused
 from gridmodel.site.backends import BackendSettings
 from gridmodel.states import Action
 from lrms.fork.accounting import read_record
@@ -47,7 +47,7 @@ class TestFork(Contract):
         for _ in range(6):
             submit(shell_job("true"), held=True)
 
-        with pytest.raises(TryLater, match="already holds 6 jobs"):
+        with pytest.raises(LimitReached, match="already holds 6 jobs"):
             submit(shell_job("true"))
 
     def test_a_cancel_frees_no_slot_while_one_of_its_jobs_still_waits(self, backend, submit):
@@ -72,6 +72,31 @@ class TestFork(Contract):
         job.control(Action.CANCEL)
 
         assert job.outcome().cause is Cause.KILLED
+
+    def test_a_job_that_had_to_be_killed_keeps_its_cpu_time(self, backend, submit):
+        burn = "(ulimit -t 1; while :; do :; done) 2>/dev/null"
+        job = submit(shell_job(f"trap '' TERM; {burn}; {TICKING}"))
+        eventually(lambda: output_of(job.launch))
+
+        job.control(Action.CANCEL)
+        job.outcome()
+
+        [log] = backend.accounting_log().iterdir()
+        assert read_record(log.read_text()).cpu_seconds in (1, 2)
+
+    def test_a_job_that_spoils_its_line_is_not_gone(self, backend, submit):
+        spoilt, other = (submit(shell_job("true"), held=True) for _ in range(2))
+        line = backend.state_directory / "jobs" / spoilt.id / "job"
+        whole = line.read_text()
+
+        line.write_text("junk\n")
+        rows = list(backend.status())
+        with backend.snapshot() as snapshot:
+            assert [job.batch_id for job in snapshot.jobs] == [other.id]
+        line.write_text(whole)
+
+        [bad] = snapshot.bad_rows
+        assert (bad.text.split()[0], bad in rows) == (spoilt.id, True)
 
     def test_what_a_job_leaves_running_is_killed(self, submit):
         job = submit(shell_job("sleep 300 & echo $!"))
@@ -151,7 +176,8 @@ def test_a_spoilt_line_is_only_text_to_other_jobs_and_to_the_poll(tmp_path, shel
     queue = [shell, shutil.copy(Path(lrms.fork.__file__).with_name("queue.sh"), tmp_path)]
     run = partial(subprocess.run, env=environment, input=b"", timeout=20, check=True)
 
-    assert run([*queue, "status"], capture_output=True).stdout == b""
+    listed = run([*queue, "status"], capture_output=True).stdout.decode()
+    assert listed == "".join(f"{job} in {tmp_path}/jobs\n" for job in (1, 2, 3))
     run([*queue, "submit", "5", "honest", "1", "0", "queued"])
 
     eventually(lambda: not (tmp_path / "jobs/5").exists())

@@ -1,22 +1,31 @@
+from contextlib import suppress
+
 import pytest
 
 from gridhost.runner import LocalRunner
 from gridmodel.causes import Cause
 from gridmodel.cluster import BatchState
-from gridmodel.errors import BadConfiguration, OutcomeUnknown, Refused, TryLater
+from gridmodel.errors import BadConfiguration, LimitReached, OutcomeUnknown, Refused, TryLater
+from gridmodel.jobspec import Array
 from gridmodel.site.backends import BackendSettings
 from gridmodel.states import Action
 from lrms.htcondor.backend import HTCondor
-from tests.launching import output_of, report_of, shell_job
-from tests.lrms.contract.suite import Contract
+from tests.launching import new_launch, output_of, report_of, shell_job
+from tests.lrms.contract.suite import Contract, Submitted
 from tests.waiting import eventually
 
 QUEUES = {"default": "true", "large": "TotalSlotCpus > 100"}
 
 
-def new_backend(directory, **settings):
-    settings = BackendSettings(lrms="htcondor", options={"queues": QUEUES}, **settings)
+def new_backend(directory, queues=QUEUES, verify=True, **settings):
+    options = {"queues": queues, "verify": verify}
+    settings = BackendSettings(lrms="htcondor", options=options, **settings)
     return HTCondor(settings, LocalRunner(), directory)
+
+
+@pytest.fixture
+def htcondor(each_htcondor):
+    return each_htcondor
 
 
 class TestHTCondor(Contract):
@@ -37,6 +46,7 @@ class TestHTCondor(Contract):
         with backend.snapshot() as snapshot:
             [listed] = snapshot.jobs
         assert (listed.batch_id, listed.owner, listed.state) == (job.id, htcondor.owner, "running")
+        assert f" {snapshot.version} " in htcondor.run("condor_version")
         assert (listed.slots, listed.queues, listed.wall_seconds) == (2, ("default",), 600)
 
     def test_the_accounting_log_has_the_job(self, backend, htcondor, submit):
@@ -110,6 +120,82 @@ class TestHTCondor(Contract):
     def test_what_the_pool_lacks_is_refused(self, submit, request_, words):
         with pytest.raises(Refused, match=words):
             submit(shell_job("true", **request_))
+
+    def test_amounts_for_hosts_and_tasks_are_those_of_its_one_host(self, htcondor, tmp_path):
+        amounts = {
+            "host_memory_bytes": 3 * 2**29,
+            "gpus_per_chunk": 2,
+            "address_space_bytes": 2**40,
+        }
+        backend = new_backend(tmp_path, verify=False)
+        launch = new_launch(
+            tmp_path, shell_job("true", count=6, chunk=2, job_type="single", **amounts), held=True
+        )
+
+        job = backend.submit(launch, backend.wrapper(launch))
+
+        asked = htcondor.run("condor_q", job, "-af", "RequestCpus", "RequestMemory", "RequestGPUs")
+        assert asked.split() == ["6", "1536", "6"]
+
+    @pytest.mark.parametrize("name", ["_CONDOR_", "_condor_"])
+    def test_inherited_settings_hide_nothing(self, backend, submit, monkeypatch, name):
+        held, ended = submit(shell_job("true"), held=True), submit(shell_job("exit 3"))
+
+        with monkeypatch.context() as patch:
+            patch.setenv(f"{name}SCHEDD_ADDRESS_FILE", "/dev/null")
+            patch.setenv(f"{name}SCHEDD_NAME", "other@127.0.0.1")
+            patch.setenv(f"{name}HISTORY", "/dev/null")
+
+            assert held.state() is BatchState.HELD
+            assert ended.outcome().exit_status == 3
+
+    @pytest.mark.parametrize(
+        "limit", ["MAX_JOBS_PER_SUBMISSION", "MAX_JOBS_PER_OWNER", "SUBMIT_MAX_PROCS_IN_CLUSTER"]
+    )
+    def test_an_array_over_a_limit_can_go_in_parts(self, htcondor, submit, limit):
+        def part_is_taken():
+            with suppress(LimitReached):
+                return submit(shell_job("true", array=Array(first=1, last=2)), held=True)
+
+        with htcondor.configured(**{limit: 3}):
+            with pytest.raises(LimitReached, match=limit):
+                submit(shell_job("true", array=Array(first=1, last=5)), held=True)
+            # The schedd counts the refused tasks against their owner until its next cycle.
+            eventually(part_is_taken)
+
+        assert len(htcondor.jobs()) == 2
+
+    def test_every_task_is_listed_at_once(self, htcondor, submit):
+        spec = shell_job("true", array=Array(first=1, last=4), native_options=("max_idle = 1",))
+
+        with htcondor.configured(SUBMIT_FACTORY_JOBS_BY_DEFAULT=True):
+            submit(spec, held=True)
+
+        assert htcondor.run("condor_q", "-af", "JobMaterializeDate") == "undefined\n" * 4
+
+    def test_a_queue_has_only_the_machines_that_its_jobs_can_match(self, htcondor, tmp_path):
+        """condor_submit asks for its own host's architecture, unless the queue names one."""
+        queues = {"plain": "true", "named": 'arch =!= "other"'}
+        backend = new_backend(tmp_path, queues, environment={"_CONDOR_ARCH": "other"})
+        jobs = {}
+        for queue in queues:
+            launch = new_launch(tmp_path, shell_job("true", queue=queue))
+            jobs[queue] = Submitted(
+                backend, launch, backend.submit(launch, backend.wrapper(launch))
+            )
+
+        with backend.snapshot() as snapshot:
+            assert [each.queue for each in snapshot.instances] == ["named"]
+        assert jobs["named"].outcome().exit_status == 0
+        assert jobs["plain"].state() is BatchState.WAITING
+
+    def test_machines_that_run_jobs_as_nobody_are_named(self, htcondor, backend, tmp_path):
+        elsewhere = new_backend(tmp_path, environment={"_CONDOR_UID_DOMAIN": "example.org"})
+
+        [fault] = elsewhere.diagnose()
+
+        assert (fault.level, "UID_DOMAIN is not example.org" in fault.problem) == ("error", True)
+        assert list(backend.diagnose()) == []
 
     def test_a_hold_does_not_kill_a_running_job(self, submit):
         job = submit(shell_job("sleep 300"))

@@ -22,8 +22,8 @@ REPLIES = {
 HISTORY = (SAMPLES / "condor_history-long.txt").read_text().splitlines()
 
 
-def ads_in(name):
-    return list(read_ads((SAMPLES / name).read_bytes().splitlines(keepends=True)))
+def ads_in(name, parse=dict):
+    return list(read_ads(name, (SAMPLES / name).read_bytes().splitlines(keepends=True), parse))
 
 
 def test_the_states_of_listed_jobs():
@@ -46,7 +46,7 @@ def test_a_whole_ad_whose_memory_is_an_expression():
     ads = ads_in("condor_q-full.json")
 
     assert ads == json.loads((SAMPLES / "condor_q-full.json").read_text())
-    assert list(snapshot.read_jobs(ads)) == [ClusterJob("9", "lrms1", "running", 1, (), 1798198220)]
+    assert snapshot.read_job(*ads) == ClusterJob("9", "lrms1", "running", 1, (), 1798198220)
 
 
 def test_how_jobs_ended():
@@ -68,7 +68,8 @@ def test_how_jobs_ended():
 
 
 def test_a_memory_hold_ends_the_job_though_its_script_exited_with_0():
-    ad = {"JobStatus": 5, "ExitCode": 0, "HoldReasonCode": 34, "HoldReason": "over memory limit"}
+    ad = {"ClusterId": 1, "JobStatus": 5, "ExitCode": 0}
+    ad |= {"HoldReasonCode": 34, "HoldReason": "over memory limit"}
 
     assert jobs.batch_state(ad) is None
     assert jobs.outcome(ad)[1:3] == (None, Cause.OVER_LIMIT)
@@ -76,7 +77,7 @@ def test_a_memory_hold_ends_the_job_though_its_script_exited_with_0():
 
 
 def test_dynamic_slots_are_not_counted_twice():
-    [instance] = snapshot.read_instances("default", ads_in("condor_status.json"))
+    [instance] = snapshot.instances("default", ads_in("condor_status.json", snapshot.read_slot))
 
     assert (instance.queue, instance.host, instance.usable) == ("default", "vm", True)
     assert (instance.total_slots, instance.free_slots) == (32, 28)
@@ -84,14 +85,14 @@ def test_dynamic_slots_are_not_counted_twice():
 
 @pytest.mark.parametrize("name", ["poll-empty", "history-unknown"])
 def test_empty_answers(name):
-    assert list(read_ads(REPLIES[name].stdout.splitlines(keepends=True))) == []
+    assert list(read_ads(name, REPLIES[name].stdout.splitlines(keepends=True), dict)) == []
 
 
 def test_a_listing_that_is_cut_short_is_not_a_smaller_queue():
     lines = (SAMPLES / "condor_q.json").read_bytes().splitlines(keepends=True)
     for length in range(1, len(lines)):
         with pytest.raises(TryLater):
-            list(read_ads(lines[:length]))
+            list(read_ads("condor_q", lines[:length], dict))
 
 
 def test_submitted_ids():
@@ -145,11 +146,6 @@ def test_a_record_of_the_history_file():
         *("2", None, "gce_ok", "lrms1", None, None, "vm"),
         *(1798198217, 1798198218, 1798198219, 1, 0, 2, None, 6624, 1),
     )
-
-
-def test_a_record_whose_start_was_not_read_is_bad():
-    with pytest.raises(ValueError, match="lacks ClusterId"):
-        read_entry("\n".join([*HISTORY[20:], "***"]))
 
 
 def test_apels_lines_give_their_true_values():

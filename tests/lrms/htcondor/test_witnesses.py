@@ -64,7 +64,7 @@ def test_why_each_job_was_held_or_removed():
 
 def test_since_when_each_job_has_its_state():
     events = logged()
-    listed = list(snapshot.read_jobs(ADS.values()))
+    listed = list(filter(None, map(snapshot.read_job, ADS.values())))
 
     assert len(listed) == 10
     for job in listed:
