@@ -38,6 +38,8 @@ _LONGEST = (
     "live/test_gram_stock.py",
     "lrms/pbs/test_backend.py",
     "lrms/slurm/test_backend.py",
+    "live/test_slurm_faults.py",
+    "live/test_slurm_versions.py",
 )
 
 

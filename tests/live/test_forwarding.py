@@ -29,6 +29,7 @@ def test_a_forwarded_job_survives_restarts_and_is_accounted_where_it_ran(cell, s
     with two_ces() as (home, peer):
         home.configure(backends={"main": {"lrms": "sge"}})
         peer.configure(backends={"main": {"lrms": "slurm"}})
+        peer.configure(accounting={"unknown_cpu_time": "allocated"})  # it has no slurmdbd
         shared = home.directory / "shared"
         shared.mkdir()
         shared.chmod(0o777)
