@@ -122,13 +122,15 @@ class Recorder:
         """Of the same call with the same result, as in a wait, only the first."""
         earlier = (each for each in reversed(self.calls) if each["call"] == note["call"])
         if not note.items() <= next(earlier, {}).items():
-            is_own = note["call"] in ("submit", "control")
-            commands = [self._command(is_own, *each) for each in self._backend.runner.replies]
+            commands = [self._command(note["call"], *each) for each in self._backend.runner.replies]
             self.calls.append(note | {"commands": commands})
         # Not before the call: writing a wrapper may take commands, which belong to its submit.
         self._backend.runner.replies.clear()
 
-    def _command(self, is_own, command, status, stdout, stderr):
+    def _command(self, call, command, status, stdout, stderr):
+        # Those two calls may also run a listing, which has everybody's jobs.
+        submits = call == "submit" and command.account is not None
+        is_own = submits or (call == "control" and any(map(self._own.has, command.argv[1:])))
         argv = [PurePath(command.argv[0]).name, *command.argv[1:]]
         if private := self._backend.private_output:
             stdout = private.sub(b"", stdout)

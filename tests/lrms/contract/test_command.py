@@ -38,12 +38,12 @@ def test_it_reports_on_its_own_jobs_and_leaves_the_others_alone(torque, contract
     config = tmp_path / "gridce.yaml"
     config.write_text("backends: {farm: {lrms: torque, environment: {TOKEN: hunter2}}}")
 
-    done = contract(f"CONFIG={config}", "QUEUE=short", "ONLY=claim or snapshot or itself")
+    done = contract(f"CONFIG={config}", "QUEUE=short", "ONLY=array or snapshot or itself")
 
     assert done.returncode == 0, done.stdout + done.stderr
     run, *lines = lines_of(tmp_path)
     assert (run["lrms"], run["versions"]["batch system"][:14]) == ("torque", "Version: 6.1.3")
-    assert [line["result"] for line in lines if "test" in line] == ["passed", "skipped", "passed"]
+    assert [line["result"] for line in lines if "test" in line] == ["skipped", "passed", "passed"]
     text = (tmp_path / "report").read_text()
     assert [word for word in ("thesis", "nobody", "hunter2") if word in text] == []
     assert replay(tmp_path / "report", tmp_path / "replay") > 5
