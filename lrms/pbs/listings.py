@@ -18,6 +18,8 @@ Attributes = dict[str, str]
 NAME = "name"
 
 _CHUNK_BYTES = 2**16
+# In the first line of JSON, or of delimited values.
+_NO_NAME = re.compile(r"[{=]")
 # Torque escapes nothing in a value, but it replaces every "<".
 _TAG = re.compile(r"<(/?)([\w.-]+)>([^<]*)")
 
@@ -33,7 +35,7 @@ def read_text(listing: BinaryIO, heading: str = "") -> Iterator[Attributes]:
             entry[key] = value.rstrip("\n")
         elif line[0] == "\t" and entry:
             entry[key] += line[1:].rstrip("\n")
-        elif line.startswith(heading) and line.strip():
+        elif line.startswith(heading) and line.strip() and (entry or not _NO_NAME.search(line)):
             if entry:
                 yield entry
             key, entry = NAME, {NAME: line.removeprefix(heading).strip()}
