@@ -217,7 +217,7 @@ class Server:
                 "exec_host": self.exec_host(job),
                 "end": int(job.ended),
                 "Exit_status": self.exit_status(job),
-                "resources_used.cput": clock(job.cpu_used),
+                "resources_used.cput": clock(round(job.cpu_used)),
                 "resources_used.mem": f"{job.peak_memory_kb}kb",
                 "resources_used.walltime": clock(job.ended - job.started),
             }

@@ -10,7 +10,7 @@ from contextlib import suppress
 # The commands that describe the server, its queues or its hosts, and no job.
 _OF_THE_CLUSTER = re.compile(
     r"(?:pbsnodes|sinfo|bqueues|bhosts|bmgroup|bparams|lshosts|lsid|qconf|qhost|nodelist|partlist)\b"
-    r"|condor_(?:status|version|config_val)\b|qstat -(?:B|Q|help|-version)|\S+ (?:--version|-V)$"
+    r"|condor_(?:status|version|config_val)\b|qstat\b.* -(?:B|Q|help)\b|\S+ (?:--version|-V)$"
     r"|scontrol\b.* show (?:config|part|node)|sh -c .* lsf\.conf$|qselect -pe "
 )
 # Where those name people, or quote them.
@@ -51,13 +51,19 @@ class OwnJobs:
             return re.sub(r"(?s)<(Job|job_list)\b(?!.*</\1>).*", "", kept)
         with suppress(ValueError):
             whole = json.loads(output)
-            return output if (kept := self._pruned(whole)) == whole else json.dumps(kept, indent=0)
+            if (kept := self._pruned(whole)) == whole:
+                return output
+            # As HTCondor lays it out, which prints nothing for no jobs.
+            text = json.dumps(kept, indent=0).replace("\n},\n", "\n}\n,\n")
+            return f"{text}\n" if kept else ""
         entries = _LSF_JOB.findall(output) or _ENTRY.findall(output)
         return _LSF_HEAD.match(output)[0] + "".join(filter(self.has, entries))
 
     def _pruned(self, value):
         if isinstance(value, dict) and any(isinstance(each, list) for each in value.values()):
-            return {k: self._pruned(v) if isinstance(v, list) else v for k, v in value.items()}
+            kept = {k: self._pruned(v) if isinstance(v, list) else v for k, v in value.items()}
+            # LSF's count of the records.
+            return kept | {"JOBS": len(kept["RECORDS"])} if {"JOBS", "RECORDS"} <= {*kept} else kept
         if isinstance(value, list):
             return [each for each in value if self._has_record(each)]
         return value if self._has_record(value) else {}

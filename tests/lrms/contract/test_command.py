@@ -8,6 +8,10 @@ from pathlib import Path
 
 import pytest
 
+from gridhost.runner import LocalRunner
+from gridmodel.site.backends import BackendSettings
+from lrms.registry import backend_class
+from tests.launching import new_launch, shell_job
 from tests.lrms.contract.test_replay import replay
 from tests.standins.cluster import Job, State
 
@@ -74,3 +78,23 @@ def test_a_mistake_is_named_before_any_test(contract, lrms, words):
 
     assert (done.returncode, done.stdout) == (2, "")
     assert words in done.stderr
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("lrms", ["sge", "slurm", "htcondor", "lsf", "cobalt", "pbs"])
+def test_no_batch_systems_report_has_another_job(request, contract, tmp_path, lrms):
+    cluster = request.getfixturevalue("cell" if lrms == "sge" else lrms)
+    settings = {"lrms": lrms}
+    if lrms in ("lsf", "cobalt"):
+        settings["accounting_log"] = str(cluster.accounting)
+    (tmp_path / "gridce.yaml").write_text(json.dumps({"backends": {"farm": settings}}))
+    backend = backend_class(lrms)(BackendSettings(**settings), LocalRunner(), tmp_path)
+    others = [new_launch(tmp_path, shell_job("true"), held) for held in (True, False)]
+    for launch in others:
+        backend.submit(launch, backend.wrapper(launch))
+
+    done = contract(f"CONFIG={tmp_path}/gridce.yaml", "ONLY=found or array or row or soundly")
+
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert [each.tag for each in others if each.tag in (tmp_path / "report").read_text()] == []
+    assert replay(tmp_path / "report", tmp_path / "replay")

@@ -32,10 +32,10 @@ def own():
         ),
         (
             '{"JOBS": 2, "RECORDS": [{"JOBID": "7"}, {"JOBID": "8", "n": "thesis"}]}',
-            '{\n"JOBS": 2,\n"RECORDS": [\n{\n"JOBID": "7"\n}\n]\n}',
+            '{\n"JOBS": 1,\n"RECORDS": [\n{\n"JOBID": "7"\n}\n]\n}\n',
         ),
-        ('[{"n": "thesis", "in": [1]}]', "[]"),
-        ('{"Jobs": {"8.s": {"n": "thesis"}}}', "{}"),
+        ('[{"n": "thesis", "in": [1]}]', ""),
+        ('{"Jobs": {"8.s": {"n": "thesis"}}}', ""),
         ('[{"n": "gourtag"}]\n', '[{"n": "gourtag"}]\n'),
     ],
 )

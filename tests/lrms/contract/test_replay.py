@@ -64,6 +64,13 @@ def again(backend, directory, call, arguments):
     return getattr(backend, call)(*arguments)
 
 
+def timeless(result):
+    """Some listings give a job's age, from which its start is reckoned by the clock."""
+    if isinstance(result, dict) and "instances" in result:
+        return result | {"jobs": [job | {"since": 0} for job in result["jobs"]]}
+    return result
+
+
 def replay(report, directory):
     """How many calls gave their recorded result. The first that does not is a failure."""
     run, tests = passed_tests(report)
@@ -76,7 +83,7 @@ def replay(report, directory):
                 result = plain(again(backend, directory, each["call"], each["arguments"]))
             except GridceError as error:
                 result = failure(error)
-            assert result == each["result"], f"{each['call']} in {test}"
+            assert timeless(result) == timeless(each["result"]), f"{each['call']} in {test}"
     return sum(map(len, tests.values()))
 
 
