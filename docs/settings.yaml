@@ -79,7 +79,7 @@ GramSettings:
   published_port: The port in CE ids, if it is a stock gatekeeper's and not `service.gram_port`
   contact_ports: The ports of [job contacts](gram.md), one for each person who has jobs
   default_backend: What the bare service name `jobmanager` stands for, if not the first back end
-  max_fork_jobs: Beside a real batch system, how many unfinished jobs `jobmanager-fork` may have
+  max_fork_jobs: Beside a real batch system, how many unfinished jobs a `fork` back end may have, through any door
   spare_keys: How many keys are made ahead for delegation
   retry_callbacks_for: How long a callback that fails is retried
 IdentitySettings:

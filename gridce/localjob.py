@@ -23,13 +23,17 @@ _ANYTHING = {"allowed_resources": ("*",), "allowed_native_options": (re.compile(
 
 def trust_own_jobs(installation: Installation) -> None:
     """Allow what the configuration does not restrict: the caller could as well run `qsub`."""
+    site = installation.site
     backends = {
         name: each.model_copy(
             update={key: _ANYTHING[key] for key in _ANYTHING.keys() - each.model_fields_set}
         )
-        for name, each in installation.site.backends.items()
+        for name, each in site.backends.items()
     }
-    installation.site = installation.site.model_copy(update={"backends": backends})
+    gram = site.gram
+    if "max_fork_jobs" not in gram.model_fields_set:
+        gram = gram.model_copy(update={"max_fork_jobs": site.jobs.max_jobs})
+    installation.site = site.model_copy(update={"backends": backends, "gram": gram})
 
 
 def local_caller(site: Site) -> Caller:
@@ -72,5 +76,5 @@ def place_local_job(installation: Installation, spec: JobSpec) -> Placement:
     """Where the job would run, or the error that the engine would refuse it with."""
     site = installation.site
     placed = place(site, spec, local_caller(site), installation.chosen_backend)
-    check_job(site, placed, installation.backend(placed.backend))
+    check_job(site, placed, installation.backend(placed.backend), site.local_vo)
     return placed

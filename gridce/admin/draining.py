@@ -1,6 +1,7 @@
 """Beginning, ending and describing drains."""
 
 import time
+from collections.abc import Iterable
 
 from gridce.admin.home import changing_store, read_store
 from gridhost.storage import Storage
@@ -9,7 +10,7 @@ from gridmodel.errors import NotFound, Refused
 from gridmodel.site import Site
 from gridmodel.text import did_you_mean
 from gridmodel.times import when
-from jobmanager.store import drains
+from jobmanager.store import drains, tally
 from jobmanager.store.drains import Drain
 
 
@@ -28,6 +29,21 @@ def begin(storage: Storage, site: Site, drain: Drain) -> None:
         )
     with changing_store(storage) as connection:
         drains.begin(connection, drain)
+
+
+def vos_with_jobs(storage: Storage) -> list[str]:
+    return read_store(storage, tally.vos)
+
+
+def doubt(site: Site, with_jobs: Iterable[str], drain: Drain) -> str | None:
+    """A warning about a VO that may be misspelt. Any VO that the maps admit can send jobs."""
+    known = {*with_jobs, *site.vos, site.local_vo, *site.identity.default_vos.values()}
+    known |= {each.vo for each in site.identity.issuers}
+    known |= {rule.strip("/").partition("/")[0] for q in site.queues.values() for rule in q.vos}
+    if not drain.vo or drain.vo in known:
+        return None
+    remedy = did_you_mean(drain.vo, known) or f"it knows {', '.join(sorted(known))}"
+    return f"this CE has no settings for a VO {drain.vo!r}, and has had no job of it; {remedy}"
 
 
 def end(storage: Storage, vo: str, queue: str) -> Drain:

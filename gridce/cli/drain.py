@@ -9,6 +9,7 @@ import click
 from gridce.admin import draining
 from gridce.admin.home import require_admin
 from gridce.cli.listing import print_json_array, print_table
+from gridce.cli.main import complain
 from gridce.cli.options import json_option, pass_installation
 from gridce.cli.quantities import duration, moment
 from gridce.installation import Installation
@@ -68,6 +69,9 @@ def drain(
     wanted = Drain(vo, queue, since or time.time(), printable(reason))
     draining.begin(installation.storage, installation.site, wanted)
     click.echo(draining.described(wanted))
+    with_jobs = draining.vos_with_jobs(installation.storage)
+    if doubt := draining.doubt(installation.site, with_jobs, wanted):
+        complain(f"warning: {doubt}")
 
 
 @click.command()

@@ -11,7 +11,7 @@ from pydantic import TypeAdapter
 from gridce.homes import socket_address
 from gridhost.storage import JOBS, Storage
 from gridmodel.errors import GridceError
-from infoprovider.backlog import Backlog
+from infoprovider.backlog import Backlog, Drain
 
 TIMEOUT_SECONDS = 10
 
@@ -28,8 +28,9 @@ def ask_backlog(storage: Storage, warn: Callable[[str], None]) -> Backlog:
             return TypeAdapter(Backlog).validate_python(_from_store(storage))
         return TypeAdapter(Backlog).validate_json(_from_service(home))
     except (GridceError, OSError, ValueError) as error:
-        warn(f"the accepted jobs and drains of the CE in {home} are unknown: {error}")
-        return Backlog()
+        warn(f"the CE in {home} is published as draining, since it cannot be asked: {error}")
+        # Its drains are unknown, and a CE that does not answer takes no jobs either.
+        return Backlog(drains=(Drain("", "", 0, "the CE cannot be asked"),))
 
 
 def _from_store(storage: Storage) -> object:

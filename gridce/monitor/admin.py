@@ -21,6 +21,7 @@ from jobmanager.doors.rest.bodies import View
 from jobmanager.doors.rest.failures import described
 from jobmanager.doors.rest.jobs import reply
 from jobmanager.engine.enquiries import require
+from jobmanager.store import tally
 from jobmanager.store.drains import Drain, all_drains
 
 _DRAINS = "/api/v1/drains"
@@ -81,8 +82,12 @@ async def checks(request: web.Request) -> web.Response:
 async def list_drains(request: web.Request) -> web.Response:
     """What takes no new jobs."""
     require(request[CALLER], Right.READ)
-    drains = await request.app[DESK].store.read(all_drains)
-    views = [{**each._asdict(), "description": draining.described(each)} for each in drains]
+    desk = request.app[DESK]
+    drains, seen = await desk.store.read(all_drains), await desk.store.read(tally.vos)
+    views = []
+    for each in drains:
+        words = (draining.described(each), draining.doubt(desk.site, seen, each))
+        views.append({**each._asdict(), "description": "; ".join(filter(None, words))})
     return reply(Drains.of({"drains": views}))
 
 

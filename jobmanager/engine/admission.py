@@ -13,9 +13,10 @@ from gridmodel.errors import Conflict, Refused, TryLater
 from gridmodel.jobspec import JobSpec
 from gridmodel.login import Login
 from gridmodel.site import Site
-from gridmodel.site.queues import QueueSettings, VOSettings
+from gridmodel.site.queues import QueueSettings
 from gridmodel.states import UNFINISHED, Action, JobState
 from jobmanager.engine import dependencies, verdicts
+from jobmanager.engine.caps import caps_on
 from jobmanager.staging import plan
 from jobmanager.store import commits, drains, passwords, proxies, reads, streams, tally, writes
 from jobmanager.store.job import Job
@@ -27,6 +28,10 @@ class RequestKey(NamedTuple):
 
     key: str
     digest: str
+
+
+class QueueDrained(TryLater):
+    """A queue that the job may enter is drained. If the job has a choice, another may be open."""
 
 
 def new_sandbox_suffix() -> str:
@@ -75,6 +80,7 @@ def admit(
     key: RequestKey | None,
     proxy: bytes | None = None,
     logins: Sequence[Login] = (),
+    is_steered: bool = False,
 ) -> Job | TryLater | Conflict | Refused:
     """Store the job, or an array's tasks, and return the first.
 
@@ -83,9 +89,7 @@ def admit(
     try:
         if key and (same := earlier(connection, job.owner, key)):
             return same
-        count = len(spec.array.indexes) if spec.array else 1
-        check_room(connection, site, job, count)
-        awaited, unknown = dependencies.find_parents(connection, job.owner, spec, count)
+        awaited, unknown = check(connection, site, job, spec, is_steered)
     except (TryLater, Conflict, Refused) as refusal:
         return refusal
 
@@ -112,37 +116,48 @@ def admit(
     return tasks[0]
 
 
+def check(
+    connection: Connection, site: Site, job: Job, spec: JobSpec, is_steered: bool
+) -> tuple[dict[int, dependencies.Awaited], list[int]]:
+    """Raise what `admit` would refuse with, and else return what `find_parents` does.
+
+    A job `is_steered` if the queues that it could enter without naming one are known to be open.
+    """
+    count = len(spec.array.indexes) if spec.array else 1
+    check_drains(connection, job.vo, spec.queues, is_steered)
+    check_room(connection, site, job, count)
+    return dependencies.find_parents(connection, job.owner, spec, count)
+
+
+def check_drains(
+    connection: Connection, vo: str | None, queues: Sequence[str], is_steered: bool = False
+) -> None:
+    now = time.time()
+    # The drains of all queues come first, since no other queue is a way round them.
+    for drain in sorted(drains.all_drains(connection), key=lambda each: each.queue):
+        could_enter = queues or (None if is_steered else drain.queue,)
+        if any(drain.stops(vo, queue, now) for queue in could_enter):
+            raise (QueueDrained if drain.queue else TryLater)(drain.refusal)
+
+
 def check_room(connection: Connection, site: Site, job: Job, count: int) -> None:
     """Raise TryLater unless there is room for that many more such jobs."""
-    for drain in drains.all_drains(connection):
-        if drain.stops(job.vo, job.queue, time.time()):
-            why = f": {drain.reason}" if drain.reason else ""
-            raise TryLater(f"{drain.subject} is draining and takes no jobs{why}")
-    vo = site.vos.get(job.vo or "", VOSettings())
-    queue = site.queues.get(job.queue or "", QueueSettings())
     load = tally.load(connection, job.owner, job.vo, job.queue)
-    per_user = vo.max_jobs_per_user or site.jobs.max_jobs_per_user
-    if per_user and load.owner + count > per_user and _is_forwarded(job):
+    caps = caps_on(site, job.backend, job.vo, job.queue)
+    if caps.owner.most and load.owner + count > caps.owner.most and _is_forwarded(job):
         load = load._replace(owner=_unfinished_of_its_user(connection, job))
-    caps = (
-        ("one user", load.owner, per_user),
-        (f"the VO {job.vo}", load.vo, vo.max_jobs),
-        (f"the queue {job.queue}", load.queue, queue.max_jobs),
-        ("this CE", load.total, site.jobs.max_jobs),
-    )
-    for holder, unfinished, cap in caps:
-        if cap and count > cap:
-            raise Refused(f"the array has {count} tasks, and {holder} may have {cap} jobs")
-        if cap and unfinished + count > cap:
+    on_fork = _unfinished_on(connection, job.backend) if caps.fork.most else 0
+    for (holder, most), unfinished in zip(caps, (*load, on_fork), strict=True):
+        if most and unfinished + count > most:
             raise TryLater(
-                f"{holder} may have {cap} unfinished jobs, and has {unfinished}",
+                f"{holder} may have {most} unfinished jobs, and has {unfinished}",
                 remedy="try again when some have ended",
             )
 
 
 def check_move(connection: Connection, site: Site, job: Job) -> None:
     """Raise TryLater unless a stored job can move to this queue."""
-    check_room(connection, site, job, 0)
+    check_drains(connection, job.vo, (job.queue,) if job.queue else ())
     cap = site.queues.get(job.queue or "", QueueSettings()).max_jobs
     if cap and tally.load(connection, job.owner, job.vo, job.queue).queue >= cap:
         raise TryLater(f"the queue {job.queue} already has the {cap} jobs that it may have")
@@ -166,6 +181,11 @@ def _unfinished_of_its_user(connection: Connection, job: Job) -> int:
     """A forwarder owns the jobs of many users."""
     same_user = (jobs.c.owner == job.owner, jobs.c.dn == job.dn, jobs.c.state.in_(UNFINISHED))
     return connection.execute(select(func.count()).where(*same_user)).scalar_one()
+
+
+def _unfinished_on(connection: Connection, backend: str) -> int:
+    there = (jobs.c.state.in_(UNFINISHED), jobs.c.backend == backend)
+    return connection.execute(select(func.count()).where(*there)).scalar_one()
 
 
 def _numbered(connection: Connection, job: Job, spec: JobSpec) -> list[Job]:

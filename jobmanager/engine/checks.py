@@ -4,6 +4,7 @@ from gridmodel.causes import Cause
 from gridmodel.errors import Refused
 from gridmodel.jobspec import JobSpec
 from gridmodel.site import Site
+from jobmanager.engine.caps import caps_on, refuse_if_never_enough
 from jobmanager.engine.placement import Placement, as_submitted
 from jobmanager.staging import plan
 from lrms.backend import AnyBackend
@@ -11,8 +12,10 @@ from lrms.backend import AnyBackend
 MAX_ARRAY_BYTES = 2**26
 
 
-def check_job(site: Site, placed: Placement, backend: AnyBackend) -> None:
+def check_job(site: Site, placed: Placement, backend: AnyBackend, vo: str | None) -> None:
     spec = placed.spec
+    caps = caps_on(site, placed.backend, vo, spec.queue)
+    refuse_if_never_enough(caps, len(spec.array.indexes) if spec.array else 1)
     plan.check(spec)
     _check_allowed(spec, backend)
     check_environments(spec, site)

@@ -60,6 +60,13 @@ class Controller(Chore):
         if failure:
             raise failure
 
+    async def cancel_now(self, job: Job) -> None:
+        """One try, for a job that the store no longer holds a request for."""
+        lane = self._lane
+        if (job.tag or "") in (await lane.call(self._names_of, [job])).get(job.id, ""):
+            ids = [job.batch_id or ""]
+            await lane.call_for([job], lane.backend.control, Action.CANCEL, ids, job.account)
+
     async def _withdraw(self, job: Job) -> bool:
         """Make sure that a job to be altered cannot start, or else let it run as it is."""
         lane = self._lane

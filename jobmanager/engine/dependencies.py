@@ -37,7 +37,7 @@ _KEEPS_PLACE = and_(
 )
 _HAS_STARTED = and_(parents.c.awaits == Awaited.START, jobs.c.started.is_not(None))
 _SETTLED = (
-    select(parents, jobs.c.state, jobs.c.exit_code, jobs.c.array_id)
+    select(parents, jobs.c.state, jobs.c.exit_code, jobs.c.array_id, jobs.c.started)
     .outerjoin(jobs, jobs.c.id == parents.c.parent_id)
     .where(or_(_HAS_ENDED, _HAS_STARTED), ~_KEEPS_PLACE)
     .limit(500)
@@ -116,13 +116,15 @@ def _settle(connection: Connection) -> None:
 def _disappointment(connection: Connection, row: Row[Any]) -> str | None:
     """Why the child will never run, if this parent is the cause."""
     succeeded = (row.state, row.exit_code) == (JobState.DONE, 0)
-    if row.awaits == Awaited.SUCCESS and not succeeded:
+    never_started = row.awaits == Awaited.START and row.started is None
+    if never_started or (row.awaits == Awaited.SUCCESS and not succeeded):
         ending = {
             JobState.DONE: f"exited with code {row.exit_code}",
             JobState.FAILED: "failed",
             JobState.CANCELLED: "was cancelled",
         }.get(row.state, "is no longer known")
-        return f"it was to run after job {row.parent_id}, which {ending}"
+        when = " before it started" if never_started and row.state else ""
+        return f"it was to run after job {row.parent_id}, which {ending}{when}"
     if row.awaits != Awaited.FAILURE:
         return None
     # An array has failed when any of its tasks has, and the others then need only end.

@@ -3,7 +3,8 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
-from typing import NamedTuple
+from functools import partial
+from typing import NamedTuple, TypeVar
 
 from sqlalchemy import Connection
 
@@ -13,21 +14,25 @@ from gridmodel.causes import Cause
 from gridmodel.errors import Conflict, GridceError, Refused, TryLater
 from gridmodel.jobspec import JobSpec
 from gridmodel.login import Login
+from gridmodel.site import Site
 from gridmodel.states import Action, JobState
 from gridmodel.text import printable
 from jobmanager.engine import admission, verdicts
-from jobmanager.engine.admission import RequestKey
+from jobmanager.engine.admission import QueueDrained, RequestKey
 from jobmanager.engine.aftercare import Aftercare
 from jobmanager.engine.checks import check_job
 from jobmanager.engine.controller import JOBS_PER_COMMAND
 from jobmanager.engine.engine import Engine
 from jobmanager.engine.enquiries import NoSuchJob as NoSuchJob
 from jobmanager.engine.enquiries import require
+from jobmanager.engine.openqueues import place_in_open_queue
 from jobmanager.engine.placement import Placement, as_asked, place
 from jobmanager.sandbox.uploads import Uploads
 from jobmanager.staging.proxy import valid_until
 from jobmanager.store import alterations, writes
 from jobmanager.store.job import Job, Request
+
+Result = TypeVar("Result")
 
 _PAST_TENSE = {
     Action.CANCEL: "cancelled",
@@ -63,11 +68,15 @@ class Desk(Aftercare):
         path = self.engine.spool.layout.sandbox(job_id, suffix)
         return Uploads(self.engine.spool.sandbox_at(path, account_of(caller)), suffix)
 
-    async def check(self, caller: Caller, spec: JobSpec, backend: str | None = None) -> None:
+    async def check(self, caller: Caller, spec: JobSpec, backend: str | None = None) -> Placement:
         """Raise what `submit` would, and submit nothing."""
-        placed = self._place(caller, spec, backend)
-        job = admission.new_job(self.engine.name, caller, *placed)
-        await self.store.read(admission.check_room, self.site, job, 1)
+
+        async def attempt(placed: Placement, is_steered: bool) -> Placement:
+            job = admission.new_job(self.engine.name, caller, *placed)
+            await self.store.read(admission.check, self.site, job, placed.spec, is_steered)
+            return placed
+
+        return await self._in_open_queue(caller, spec, backend, attempt)
 
     async def submit(
         self,
@@ -96,29 +105,57 @@ class Desk(Aftercare):
             # It goes no further, and does not start until its forwarder is sure to follow it.
             spec = spec.model_copy(update={"forwardable": False})
             commit_within = self.site.forwarding.commit_within
-        home, spec = placed = self._place(caller, spec, backend)
-        backend = (self._router and await self._router(caller, placed, bool(uploads))) or home
-        job = admission.new_job(self.engine.name, caller, backend, spec, commit_within)
         expires = valid_until(proxy) if proxy else None
-        job = job._replace(id=job_id, patient=patient, proxy_expires=expires)
-        if uploads:
-            job = job._replace(sandbox_suffix=uploads.suffix)
-            settings = self.site.backends[home]
-            if settings.ssh or not settings.shared_home or backend != home or caller.is_forwarder:
-                await asyncio.to_thread(uploads.list_for_workers)
 
-        def admit(connection: Connection) -> Job | GridceError:
-            result = admission.admit(connection, self.site, job, spec, key, proxy, logins)
+        async def attempt(placed: Placement, is_steered: bool) -> Job:
+            home, spec = placed
+            chosen = (self._router and await self._router(caller, placed, bool(uploads))) or home
+            job = admission.new_job(self.engine.name, caller, chosen, spec, commit_within)
+            job = job._replace(id=job_id, patient=patient, proxy_expires=expires)
+            if uploads:
+                job = job._replace(sandbox_suffix=uploads.suffix)
+                settings = self.site.backends[home]
+                is_apart = settings.ssh or not settings.shared_home
+                if is_apart or chosen != home or caller.is_forwarder:
+                    await asyncio.to_thread(uploads.list_for_workers)
+            admit = partial(admission.admit, key=key, proxy=proxy, logins=logins)
+            return await self._store(job, spec, partial(admit, is_steered=is_steered), along_with)
+
+        return await self._in_open_queue(caller, spec, backend, attempt)
+
+    async def _in_open_queue(
+        self,
+        caller: Caller,
+        spec: JobSpec,
+        backend: str | None,
+        attempt: Callable[[Placement, bool], Awaitable[Result]],
+    ) -> Result:
+        """Drains are rare, so the queues are only looked into once one is in the way."""
+        try:
+            return await attempt(self._place(caller, spec, backend), False)
+        except QueueDrained:
+            placed = await place_in_open_queue(self.engine, caller, spec, backend)
+            return await attempt(self._checked(caller, placed), True)
+
+    async def _store(
+        self,
+        job: Job,
+        spec: JobSpec,
+        admit: Callable[[Connection, Site, Job, JobSpec], Job | GridceError],
+        along_with: Callable[[Connection, int], None] | None,
+    ) -> Job:
+        def store(connection: Connection) -> Job | GridceError:
+            result = admit(connection, self.site, job, spec)
             # A repeated request gives the earlier job, which has its rows.
             if along_with and isinstance(result, Job) and result.created == job.created:
                 along_with(connection, result.id)
             return result
 
-        crew = self.engine.crews[backend]
+        crew = self.engine.crews[job.backend]
         if job.state is JobState.ACCEPTED:
             # Writes keep their order, so the submitter's follows this one and can share its commit.
             crew.submitter.expect_job()
-        result = await self.store.write(admit)
+        result = await self.store.write(store)
         if isinstance(result, GridceError):
             raise result
         if result.state is not JobState.ACCEPTED:
@@ -188,18 +225,17 @@ class Desk(Aftercare):
         with suppress(GridceError, OSError):
             await asyncio.to_thread(self.engine.spool.sandbox(job).revoke)
         if job.batch_id and (crew := self.engine.crews.get(job.backend)):
-            lane = crew.lane
             with suppress(GridceError):
-                await lane.call_for(
-                    [job], lane.backend.control, Action.CANCEL, [job.batch_id], job.account
-                )
+                await crew.controller.cancel_now(job)
 
     def _place(self, caller: Caller, spec: JobSpec, backend: str | None) -> Placement:
         account_of(caller)
         if backend and backend not in self.site.backends:
             raise Refused(f"there is no back end {backend!r}", cause=Cause.UNKNOWN_QUEUE)
-        placed = place(self.site, spec, caller, backend)
-        check_job(self.site, placed, self.engine.crews[placed.backend].lane.backend)
+        return self._checked(caller, place(self.site, spec, caller, backend))
+
+    def _checked(self, caller: Caller, placed: Placement) -> Placement:
+        check_job(self.site, placed, self.engine.crews[placed.backend].lane.backend, caller.vo)
         return placed
 
     async def _for_admin(self, caller: Caller, job_id: int, right: Right = Right.READ) -> Job:

@@ -15,8 +15,8 @@ from gridmodel.errors import GridceError
 from gridmodel.gridrecord import GridRecord
 from gridmodel.site import Site
 from gridmodel.states import STAGING
+from jobmanager.engine.batchqueues import BatchQueues
 from jobmanager.engine.ferry import Ferry
-from jobmanager.engine.spanning import HostSizes
 from jobmanager.sandbox.spool import Spool
 from jobmanager.store import writes
 from jobmanager.store.job import Job, Move
@@ -52,7 +52,7 @@ class Lane:
     def use(self, backend: AnyBackend) -> None:
         ssh = backend.runner if isinstance(backend.runner, SshRunner) else None
         self.backend = backend
-        self.host_sizes = HostSizes(backend)
+        self.batch_queues = BatchQueues(backend)
         self.spool.carriers[self.lease.backend] = ssh
         self.ferry = Ferry(ssh, self.spool, self.store) if ssh else None
         # For commands that must run on this host, wherever the batch system is.

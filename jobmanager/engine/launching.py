@@ -8,6 +8,7 @@ from jobmanager.engine.checks import check_environments
 from jobmanager.engine.lane import Lane
 from jobmanager.engine.placement import as_submitted
 from jobmanager.engine.remote import furnish, remote_for
+from jobmanager.engine.spanning import fitted_to_hosts
 
 
 def launch_bundle(lane: Lane, bundle: Bundle, stored: JobSpec, held: bool) -> str:
@@ -15,7 +16,7 @@ def launch_bundle(lane: Lane, bundle: Bundle, stored: JobSpec, held: bool) -> st
     first = bundle[0]
     check_environments(stored, lane.site)
     spec, queues = as_submitted(lane.site, lane.lease.backend, stored)
-    spec = lane.host_sizes.fitted(spec, queues)
+    spec = fitted_to_hosts(lane, spec, queues)
     # Tasks that were cancelled while in doubt keep their places, and will run nothing.
     skipped = (first.batch_task or 1) - 1
     indexes = spec.array.indexes if spec.array else ()

@@ -8,7 +8,7 @@ from gridmodel.launch import TAG_LENGTH, Launch
 from gridmodel.layout import Layout
 from gridmodel.site import Site
 from jobmanager.engine.desk import Desk, account_of
-from jobmanager.engine.placement import Placement, as_submitted, place
+from jobmanager.engine.placement import Placement, as_submitted
 from lrms.backend import AnyBackend
 
 EXAMPLE_TAG = "g".ljust(TAG_LENGTH, "0")
@@ -16,8 +16,7 @@ EXAMPLE_TAG = "g".ljust(TAG_LENGTH, "0")
 
 async def preview(desk: Desk, caller: Caller, spec: JobSpec, backend: str | None) -> bytes:
     """Raises what submitting would."""
-    await desk.check(caller, spec, backend)
-    placed = place(desk.site, spec, caller, backend)
+    placed = await desk.check(caller, spec, backend)
     lane = desk.engine.crews[placed.backend].lane
     return await asyncio.to_thread(
         example_wrapper, desk.site, placed, lane.backend, lane.spool.layout, account_of(caller)

@@ -17,7 +17,13 @@ class Drain(NamedTuple):
     reason: str
 
     def stops(self, vo: str | None, queue: str | None, now: float) -> bool:
-        return self.since <= now and self.vo in ("", vo) and self.queue in ("", queue)
+        # Grid Engine's `queue@host` is a part of a queue.
+        names = ("", queue, (queue or "").partition("@")[0])
+        return self.since <= now and self.vo in ("", vo) and self.queue in names
+
+    @property
+    def refusal(self) -> str:
+        return f"{self.subject} is draining and takes no jobs{self.reason and ': '}{self.reason}"
 
     @property
     def subject(self) -> str:

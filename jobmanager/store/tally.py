@@ -39,3 +39,8 @@ def count(connection: Connection, owner: str, vo: str | None, queue: str | None,
 def load(connection: Connection, owner: str, vo: str | None, queue: str | None) -> Load:
     sums = connection.execute(_LOAD, {"owner": owner, "vo": vo or "", "queue": queue or ""}).one()
     return Load._make(each or 0 for each in sums)
+
+
+def vos(connection: Connection) -> list[str]:
+    """Those that have had jobs."""
+    return list(connection.scalars(select(tallies.c.vo).where(tallies.c.vo != "").distinct()))

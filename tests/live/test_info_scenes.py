@@ -168,5 +168,5 @@ def test_an_account_that_cannot_open_the_store_asks_the_service(with_backlog):
     assert as_nobody() == from_store
     assert ([each.jobs for each in from_store.waiting], warnings) == ([1], [])
     with_backlog.stop()
-    assert as_nobody().drains == ()
-    assert "are unknown" in warnings[0]
+    assert as_nobody().drained(now=0)
+    assert "is published as draining" in warnings[0]

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from enum import StrEnum
 from typing import NamedTuple
 
-from sqlalchemy import Connection, bindparam, delete, exists, func, insert, select, update
+from sqlalchemy import Connection, bindparam, delete, exists, insert, select, update
 
 from gridmodel.batches import batches
 from gridmodel.states import UNFINISHED
@@ -119,11 +119,6 @@ def owners_without_jobs(connection: Connection) -> list[str]:
         jobs.c.owner == owners.c.owner, ~jobs.c.purged, gram_jobs.c.job_id == jobs.c.id
     )
     return list(connection.scalars(select(owners.c.owner).where(~has_job)))
-
-
-def unfinished_on(connection: Connection, backend: str) -> int:
-    query = select(func.count()).where(jobs.c.state.in_(UNFINISHED), jobs.c.backend == backend)
-    return connection.scalar(query) or 0
 
 
 def add_job(connection: Connection, job: GramJob, wanted: Subscription | None) -> None:

@@ -6,10 +6,10 @@ from typing import NamedTuple
 from gridmodel.site import Site
 from gridmodel.site.gram import GLOBUS_NAMES
 from jobmanager.doors.gram.errors import GramError
+from jobmanager.engine.caps import fork_cap
 from jobmanager.languages.rsl.codes import GramCode, excerpt
 
 BARE = "jobmanager"
-FORK = "fork"
 
 
 class Service(NamedTuple):
@@ -20,23 +20,17 @@ class Service(NamedTuple):
 def find_service(site: Site, name: str) -> Service:
     found = next(_services_named(site, name), None)
     if found is None:
-        open_ones = (each for each in site.backends if job_cap(site, each) != 0)
+        open_ones = (each for each in site.backends if fork_cap(site, each) != 0)
         names = ", ".join(f"{BARE}-{each}" for each in open_ones)
         problem = f"this gatekeeper has no service {excerpt(name)}"
         raise GramError(GramCode.NO_SUCH_SERVICE, problem, remedy=f"it has {names}")
-    if job_cap(site, found.backend) == 0:
+    if fork_cap(site, found.backend) == 0:
         raise GramError(
             GramCode.NO_SUCH_SERVICE,
             "this site runs no jobs on the gatekeeper's own host",
             remedy="use its batch system, or ask its admins to set gram.max_fork_jobs",
         )
     return found
-
-
-def job_cap(site: Site, backend: str) -> int | None:
-    """Fork jobs run on the CE itself, so beside a real batch system they are rationed."""
-    others = {each.lrms for each in site.backends.values()} - {FORK}
-    return site.gram.max_fork_jobs if others and site.backends[backend].lrms == FORK else None
 
 
 def _services_named(site: Site, name: str) -> Iterator[Service]:

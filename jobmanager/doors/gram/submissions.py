@@ -3,13 +3,13 @@
 import asyncio
 import logging
 import re
-from collections.abc import AsyncIterator, Mapping
-from contextlib import asynccontextmanager, suppress
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from gridmodel.caller import Caller, Right
-from gridmodel.errors import Conflict, GridceError, NotFound, TryLater
+from gridmodel.errors import Conflict, GridceError, NotFound
 from gridmodel.text import printable
 from jobmanager.doors.gram import records
 from jobmanager.doors.gram.contact import Contact
@@ -24,7 +24,7 @@ from jobmanager.doors.gram.moving import follow_client
 from jobmanager.doors.gram.outgoing import Address
 from jobmanager.doors.gram.owners import Owner, Owners
 from jobmanager.doors.gram.records import GramJob, Mode, Subscription
-from jobmanager.doors.gram.services import Service, find_service, job_cap
+from jobmanager.doors.gram.services import Service, find_service
 from jobmanager.doors.gram.status import VERSIONS
 from jobmanager.doors.gram.translation import Variables, for_engine
 from jobmanager.engine.desk import Desk
@@ -50,7 +50,6 @@ class Submissions:
     courier: Courier
     errands: Errands
     variables: Variables
-    _counting: asyncio.Lock = field(default_factory=asyncio.Lock)
 
     async def answer(self, caller: Caller, service: str, body: bytes, proxy: Proxy) -> bytes:
         """The body of the reply, which may be a refusal."""
@@ -84,19 +83,18 @@ class Submissions:
             return 0, self.errands.start(client.owner, work, client.subscription)
         request = request._replace(spec=for_engine(request.spec, service, variables))
         job = GramJob(*contact, bool(request.two_phase_seconds), request.substitutions)
-        async with self._room_on(service.backend):
-            if request.dry_run:
-                await self.desk.check(client.caller, request.spec, service.backend)
-                return GramCode.DRY_RUN, None
-            stored = await self.desk.submit(
-                client.caller,
-                request.spec,
-                job_id=contact.job_id,
-                backend=service.backend,
-                proxy=client.proxy.pem,
-                commit_within=request.two_phase_seconds,
-                along_with=lambda writer, _: records.add_job(writer, job, client.subscription),
-            )
+        if request.dry_run:
+            await self.desk.check(client.caller, request.spec, service.backend)
+            return GramCode.DRY_RUN, None
+        stored = await self.desk.submit(
+            client.caller,
+            request.spec,
+            job_id=contact.job_id,
+            backend=service.backend,
+            proxy=client.proxy.pem,
+            commit_within=request.two_phase_seconds,
+            along_with=lambda writer, _: records.add_job(writer, job, client.subscription),
+        )
         caller = client.caller
         log.info("job=%d accepted from %r, as %s", contact.job_id, caller.owner, caller.account)
         if client.subscription:
@@ -111,17 +109,6 @@ class Submissions:
         url = self.owners.contact_url(client.owner, contact)
         variables = self.variables(client.caller, contact.job_id, url)
         return read_gatekeeper_request(decode_source("RSL", rsl), variables), variables
-
-    @asynccontextmanager
-    async def _room_on(self, backend: str) -> AsyncIterator[None]:
-        if (cap := job_cap(self.desk.site, backend)) is None:
-            yield
-            return
-        async with self._counting:
-            if await self.desk.store.read(records.unfinished_on, backend) >= cap:
-                problem = f"this site allows {cap} unfinished fork jobs, and has that many"
-                raise TryLater(problem, remedy="try again later, or use its batch system")
-            yield
 
     async def _restart(self, client: _Client, restart: Restart) -> tuple[int, Contact]:
         caller, store = client.caller, self.desk.store

@@ -66,3 +66,10 @@ def test_a_user_is_not_given_a_new_home_beside_the_hosts(tmp_path, monkeypatch):
     monkeypatch.setattr(home, "default_home", lambda: tmp_path / "own")
     with pytest.raises(NotAllowed, match="run this as root"):
         home.require_admin(tmp_path / "own")
+
+
+def test_a_vo_that_the_ce_has_never_heard_of_is_questioned(gridce):
+    gridce.configure(vos={"testvo": {}})
+
+    assert "did you mean testvo?" in gridce("drain", "--vo", "tsetvo").stderr
+    assert gridce("drain", "--vo", "testvo").stderr == ""

@@ -1,8 +1,10 @@
+import errno
 from contextlib import suppress
 from pathlib import Path
 
 import pytest
 
+from gridhost.access import OwnFiles
 from gridmodel.causes import Cause
 from gridmodel.jobspec import SCRATCH_DIRECTORY, TASK_INDEX, Array
 from gridmodel.states import Action, JobState
@@ -226,3 +228,21 @@ async def test_a_restart_goes_on_with_the_files_that_are_left(tmp_path, web):
         await scene.reaches(job_id, "done")
 
     assert (web.files["/o"], web.seen.count("/a")) == (b"ab", 1)
+
+
+async def test_output_is_not_skipped_while_its_sandbox_cannot_be_read(scene, web, monkeypatch):
+    monkeypatch.setattr("jobmanager.engine.chore.RETRY_SECONDS", 0.01)
+    real, failed_looks = OwnFiles.open, []
+
+    def failing_at_first(files, account, path, *how):
+        if path.name == "out.0" or (failed_looks and len(failed_looks) < 10):
+            failed_looks.append(path)
+            if len(failed_looks) <= 10:
+                raise OSError(errno.EIO, "Input/output error")
+        return real(files, account, path, *how)
+
+    monkeypatch.setattr(OwnFiles, "open", failing_at_first)
+
+    await scene.run("echo 42 >r", stage_out=pairs(("r", f"{web.url}/r")))
+
+    assert (web.files, len(failed_looks) >= 10) == ({"/r": b"42\n"}, True)

@@ -5,7 +5,8 @@ from accounting.ceid import family, family_of
 from gridmodel.site import Site
 from gridmodel.site.gram import GramSettings
 from jobmanager.doors.gram.errors import GramError
-from jobmanager.doors.gram.services import find_service, job_cap
+from jobmanager.doors.gram.services import find_service
+from jobmanager.engine.caps import fork_cap
 
 BACKENDS = {
     "old": {"lrms": "torque"},
@@ -68,7 +69,7 @@ def test_fork_beside_a_batch_system_is_opt_in_under_any_name():
         with pytest.raises(GramError, match="max_fork_jobs"):
             find_service(site(default_backend="here"), name)
     assert find_service(site(max_fork_jobs=2), "jobmanager-fork") == ("here", None)
-    assert job_cap(Site(), "fork") is None
+    assert fork_cap(Site(), "fork") is None
 
 
 @pytest.mark.parametrize("typed", ["100-200", "100,200", "100 200", " 100 - 200", ["100", "200"]])

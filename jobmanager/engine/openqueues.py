@@ -1,0 +1,47 @@
+"""Steering a job that has a choice of queues past those that are drained."""
+
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+
+from gridmodel.caller import Caller
+from gridmodel.errors import GridceError, TryLater
+from gridmodel.jobspec import JobSpec
+from gridmodel.site.queues import VOSettings
+from jobmanager.engine.engine import Engine
+from jobmanager.engine.placement import Placement, place
+from jobmanager.store import drains
+
+
+async def place_in_open_queue(
+    engine: Engine, caller: Caller, asked: JobSpec, backend: str | None
+) -> Placement:
+    """As `place`, or TryLater. The result names no queue only if no drain concerns the job."""
+    site = engine.site
+    placed = place(site, asked, caller, backend)
+    if site.queues_of(placed.backend):
+        usual = site.vos.get(caller.vo or "", VOSettings()).default_queue
+        known = site.queues_of(backend) if backend else site.queues
+        wanted = asked.queues or sorted(known, key=lambda each: each != usual)
+        choices: Sequence[str] = [each for each in wanted if each in known]
+    else:
+        backend, lane = placed.backend, engine.crews[placed.backend].lane
+        choices = placed.spec.queues or await lane.call(lane.batch_queues.usual)
+
+    in_force = await engine.store.read(drains.all_drains)
+    stopped = {
+        queue: drain
+        for queue in choices
+        for drain in in_force
+        if drain.stops(caller.vo, queue, time.time())
+    }
+    if not stopped:
+        return placed
+    if others := [each for each in choices if each not in stopped]:
+        with suppress(GridceError):  # they do not take it, and a drained one will again
+            return place(site, _in_any_of(asked, others), caller, backend)
+    raise TryLater(next(iter(stopped.values())).refusal)
+
+
+def _in_any_of(spec: JobSpec, queues: Sequence[str]) -> JobSpec:
+    return spec.model_copy(update={"queue": queues[0], "other_queues": tuple(queues[1:])})
