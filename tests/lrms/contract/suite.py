@@ -281,6 +281,7 @@ class Contract:
         assert job.outcome().exit_status == 3
         assert not homeless or report_of(homeless.launch).claim is None
 
+    @pytest.mark.usefixtures("waiting_room")
     def test_slots_that_may_span_hosts_are_all_given(self, backend, submit):
         self.runs_on_any_hosts(backend, submit, slots=2)
 
