@@ -45,7 +45,7 @@ def submit(ce, script, *options, **others):
 
 
 def twins(far):
-    return list(far.glob("*/jobs/*"))
+    return list(far.glob("*/jobs/[0-9]*"))
 
 
 def test_files_come_and_go_and_the_job_is_accounted(ce, far):
