@@ -85,7 +85,7 @@ def test_an_unknown_zone(gridce):
 def test_a_name_cannot_forge_a_line_of_live_sacct():
     name = "x\n" + sacct(9)
     output = sacct(1, name="NAME").replace("|", "|secret").replace("NAME", name).encode()
-    [entry] = with_bars(output.splitlines(keepends=True), b"|secret")
+    [entry] = with_bars(output.splitlines(keepends=True), b"|secret", 0)
     assert (entry.count(b"\n"), read_record(entry.decode()).batch_id) == (1, "1")
 
 
@@ -96,14 +96,14 @@ def test_an_htcondor_record_that_is_read_in_two_runs(gridce, ending):
         "batch:1: this record is not whole" in ingest(gridce, "htcondor", HTCONDOR_AD[:half]).stderr
     )
     warning = ingest(gridce, "htcondor", HTCONDOR_AD[half:], ending, "junk\n").stderr
-    assert f"batch:{HTCONDOR_AD.count(chr(10)) + 2}: expected 10 or 11 fields" in warning
+    assert f"batch:{HTCONDOR_AD.count(chr(10)) + 2}: expected 9 to 11 fields" in warning
     assert listed(gridce, "batch_id", "account", "processors") == [["2", "lrms1", 2]]
 
 
 def test_an_htcondor_line_one_field_short(gridce):
     good = f"ce#901.0#1|cms001|1000|900|20|{T0}|{T0 + 1000}|204800|409600|1|1|\n"
     warning = ingest(gridce, "htcondor", good, good.replace("|1000|", "|")).stderr
-    assert "batch:2: the job ends at 204800" in warning
+    assert "batch:2: the sixth and seventh fields are not both times" in warning
     assert listed(gridce, "cpu_seconds") == [[920]]
 
 
@@ -120,7 +120,7 @@ def test_pbs_lines_that_apel_drops_or_misreads(gridce):
         f"start={T0} end={T0 + 60} exec_host=a/0*8+b/0*8 resources_used.walltime=12:30:00 {{}}\n"
     )
     memories = ("resources_used.mem=2gb", "resources_used.mem=0b", "")
-    gridce.configure(accounting={"publish_local_jobs": True})
+    gridce.configure(accounting={"publish_local_jobs": True, "unknown_cpu_time": "allocated"})
     half_written = line.format(9, "").partition(":30:00")[0]
     ingest(gridce, "pbs", *(line.format(*each) for each in enumerate(memories)), half_written)
     gridce("account", "publish", "--to", "out")
