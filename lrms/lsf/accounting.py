@@ -91,7 +91,7 @@ def read_record(line: str) -> BatchRecord | None:
         end=end,
         wall_seconds=end - finish.start,
         cpu_seconds=optional(_cpu_seconds, tail[_USER_CPU : _SYSTEM_CPU + 1]),
-        processors=slots or whole_number(head[_SLOTS], "number of slots"),
+        processors=_processors(slots, head[_SLOTS]),
         nodes=len({host for _, _, host in shares}) or None,
         real_memory_kb=optional(_figure, tail[_MEMORY]),
         virtual_memory_kb=optional(_figure, tail[_SWAP]),
@@ -150,6 +150,13 @@ def _text(field: str) -> str:
 
 def _is_text(field: str) -> bool:
     return field[0] == '"'
+
+
+def _processors(on_its_hosts: int, asked: str) -> int:
+    """A job may get more than the fewest that it asked for."""
+    if not on_its_hosts:
+        return whole_number(asked, "number of slots")
+    return max(on_its_hosts, int(asked) if asked.isdecimal() else 0)
 
 
 def _cpu_seconds(user_and_system: list[str]) -> int | None:

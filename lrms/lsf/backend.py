@@ -137,7 +137,8 @@ class LSF(Backend[LSFOptions]):
         instances = list(chain.from_iterable(by_queue))
         with listings.jobs(jobs.CLUSTER_FIELDS, now) as records:
             rows = read_rows("bjobs", records, partial(jobs.cluster_job, now=now), shown)
-            yield ClusterSnapshot(instances, set_aside(rows, bad_rows), bad_rows=bad_rows)
+            listed, version = set_aside(rows, bad_rows), self._installation.release.version
+            yield ClusterSnapshot(instances, listed, bad_rows=bad_rows, version=version)
 
     def accounting_log(self) -> Path:
         if log := self._known_log():

@@ -29,6 +29,7 @@ class Release(NamedTuple):
     is_openlava: bool = False
     has_json: bool = True
     cluster: str = ""
+    version: str | None = None
 
 
 def read_release(lsid: str) -> Release:
@@ -37,9 +38,8 @@ def read_release(lsid: str) -> Release:
         return Release()
     is_openlava = version[1].lower() == "lava"
     has_json = not is_openlava and tuple(map(int, version[2].split("."))) >= _FIRST_WITH_JSON
-    return Release(
-        version[0].partition(",")[0], is_openlava, has_json, cluster[1] if cluster else ""
-    )
+    name = version[0].partition(",")[0]
+    return Release(name, is_openlava, has_json, cluster[1] if cluster else "", version[2])
 
 
 class Installation:

@@ -72,13 +72,15 @@ class LegacyListings(Listings):
 
     def endings(self, tags: Collection[str], now: int) -> list[Record]:
         """The table has no exit codes, and the long listing cuts names."""
-        names = {jobs.batch_id(each): each["JOB_NAME"] for each in super().endings(tags, now)}
-        return [
-            record | {"JOB_NAME": names[jobs.batch_id(record)]}
-            for some in batches(list(names))
+        rows = {jobs.batch_id(each): each for each in super().endings(tags, now)}
+        detailed = (
+            rows[jobs.batch_id(record)] | record
+            for some in batches(list(rows))
             for record in self._all(text.read_details, "bjobs", "-l", *some)
-            if jobs.has_ended(record) and jobs.batch_id(record) in names
-        ]
+            if jobs.batch_id(record) in rows
+        )
+        # A job may have been requeued between the two looks.
+        return list(filter(jobs.has_ended, detailed))
 
     def waiting_reasons(self, batch_id: str) -> list[Record]:
         return self._all(text.read_details, "bjobs", "-l", batch_id)

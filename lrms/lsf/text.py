@@ -20,8 +20,8 @@ _INDEX = re.compile(r"\[(\d+)\]$")
 _STARTS_A_ROW = re.compile(r"\d+ +\S")
 _DAY = 86400
 
-# `bjobs -l` goes on after this indent, even in the middle of a word.
-_WRAP = re.compile(r"\n {21}")
+# `bjobs -l` goes on after this indent, even in the middle of a word. Dates with a year widen it.
+_WRAP = re.compile(r"\n(?: {26}| {21})")
 _JOB = re.compile(r"^Job <(\d+)(?:\[(\d+)\])?>,", re.MULTILINE)
 _EVENT = r"^\w{3} \w{3} [ \d]\d [\d: ]+: "
 _STATUS = re.compile(r"Status\s*<(\w+)>")
@@ -84,10 +84,9 @@ def read_details(lines: Iterable[bytes]) -> Iterator[Record]:
     if not listed:
         raise TryLater("LSF's answer is not what `bjobs -l` prints")
     for number, index, text in listed:
-        status = _STATUS.search(text)
-        record = defaultdict(
-            str, JOBID=number, JOBINDEX=index or "", STAT=status[1] if status else ""
-        )
+        record = defaultdict(str, JOBID=number, JOBINDEX=index or "")
+        if status := _STATUS.search(text):
+            record["STAT"] = status[1]
         events = last_run(text)
         for field, pattern in _DETAILS.items():
             if found := pattern.search(events):

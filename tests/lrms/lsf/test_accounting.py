@@ -58,6 +58,11 @@ def test_records_of_three_versions():
     ]
 
 
+@pytest.mark.parametrize(("asked", "processors"), [("1", 2), ("8", 8), ("?", 2)])
+def test_slots_are_the_more_of_those_asked_for_and_those_listed(asked, processors):
+    assert read_record(finish().replace(" 0 2 100 ", f" 0 {asked} 100 ")).processors == processors
+
+
 def test_a_job_without_usage_figures_is_kept():
     assert read_record(finish())[:-1] == (
         *("7", 2, "tag", "ann", None, "grid", "wn1"),

@@ -99,7 +99,7 @@ class TestLSF(Contract):
 
     def test_a_script_learns_the_hosts_of_its_slots(self, lsf, submit):
         lsf.hosts["node2"] = Host(8)
-        script = Script(text="#!/bin/sh\ncat $PBS_NODEFILE\n", system="pbs")
+        script = Script(text='cat "$PBS_NODEFILE"', system="pbs")
         slots = {"job_type": "single", "count": 12, "chunk": 1}
         spec = JobSpec(executable="/bin/sh", arguments=(SCRIPT_FILE,), script=script, **slots)
 

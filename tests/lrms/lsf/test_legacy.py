@@ -115,6 +115,29 @@ def test_how_jobs_ended_in_long_listings():
     ]
 
 
+def test_a_long_listing_whose_dates_have_a_year():
+    listing = (
+        f"Job <9>, User <ann>, Project <default>, St\n{' ' * 26}atus <EXIT>, Queue <q>\n"
+        f"Tue Aug  5 10:00:00 2025: Exited with exit code 1\n{' ' * 26}27. The CPU time used is 0\n"
+    )
+
+    [record] = text.read_details([listing.encode()])
+
+    assert (record["STAT"], record["EXIT_CODE"]) == ("EXIT", "127")
+
+
+def test_limits_are_read_under_their_own_headings():
+    listing = (
+        b"QUEUE: q\nDEFAULT LIMITS:\n MEMLIMIT\n    100 M\n\nMAXIMUM LIMITS: RUNLIMIT\n"
+        b"     90.0 min of wn465_G8\n\n CORELIMIT MEMLIMIT\n      0 M     250 G\n\nHOSTS:  all\n"
+    )
+
+    [record] = text.read_queue_details([listing])
+    [queue] = queues.instances(record | {"STATUS": "Open:Active"}, [])
+
+    assert (queue.wall_seconds, queue.cpu_seconds, queue.memory_bytes) == (5400, None, 250 * 2**30)
+
+
 def test_only_the_last_run_counts():
     earlier = b"Tue Jul 24 10:26:44: Completed <exit>; TERM_REQUEUE_ADMIN: requeued.\n"
     output = lines("bjobs-l-exit42.txt")
