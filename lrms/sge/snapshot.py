@@ -42,6 +42,7 @@ def read_snapshot(
     with unreadable_as_try_later():
         in_section = takewhile(lambda element: element.tag != "queue_info", elements)
         bad_rows += read_rows("qstat", in_section, add, shown)
+    bad_rows += (BadRow("qstat", job.batch_id, "it is in no queue") for job in section.rows)
     names = tuple(dict.fromkeys(instance.queue for instance in section.instances))
     unstarted = set_aside(read_rows("qstat", elements, reader.job, shown), bad_rows)
     jobs = chain(section.started_jobs(names), _unstarted_jobs(unstarted, names))

@@ -49,6 +49,13 @@ def test_an_odd_job_costs_that_job(state):
     assert snapshot.instances == whole(SCENE).instances
 
 
+def test_a_started_job_outside_every_queue_is_reported():
+    snapshot = whole(recorded("flat"))
+
+    assert {row.problem for row in snapshot.bad_rows} == {"it is in no queue"}
+    assert "50" in {row.text for row in snapshot.bad_rows}
+
+
 def test_an_odd_queue_instance_costs_none_of_the_jobs():
     usual = whole(SCENE)
 
