@@ -1,12 +1,14 @@
 PYTHON ?= python3
 # Live tests mostly wait, so this many fit on two cores.
 WORKERS ?= 4
+SIDE_BY_SIDE = --numprocesses $(WORKERS) --dist loadfile --no-loadscope-reorder
+NEWEST_PYTHON ?= .venv/conda/bin/python
 BIN := .venv/bin
 DEMO := --home .demo --lrms fork
 
 BENCHMARKS ?= rest gram submission cancel scale database bes drmaa monitor info accounting pool_accounts
 
-.PHONY: run test contract matrix lint bench clean
+.PHONY: run test test-floors test-newest contract matrix lint bench clean
 
 run: .venv/installed
 	$(BIN)/gridce run $(DEMO) examples/hello.rsl
@@ -16,7 +18,28 @@ run: .venv/installed
 
 test: lint
 	tests/live/install
-	$(BIN)/pytest --numprocesses $(WORKERS) --dist loadfile --no-loadscope-reorder
+	$(BIN)/pytest $(SIDE_BY_SIDE)
+
+UNIT_TESTS := tests/accounting tests/gridmodel tests/infoprovider tests/jobmanager tests/gridce/test_*.py
+# psycopg needs a server, so the stores' own tests run once more, on PostgreSQL.
+unit_tests = LIVE=0 $1/bin/pytest $(SIDE_BY_SIDE) $(UNIT_TESTS) && \
+	TEST_STORE=postgresql $1/bin/pytest tests/jobmanager/store tests/accounting/test_store.py
+install_in = $(BIN)/uv venv --quiet --clear --python $2 $1 && \
+	$(BIN)/uv pip install --quiet --compile-bytecode --python $1 --editable '.[test]'
+
+test-floors: .venv/installed-for-tests
+	$(BIN)/uv pip compile --quiet --python $(BIN)/python --resolution lowest-direct --no-deps \
+		--extra postgresql setup.cfg >.venv/floors.txt
+	$(call install_in,.venv/floors,$(BIN)/python) --constraints .venv/floors.txt
+	$(call unit_tests,.venv/floors)
+
+test-newest: .venv/installed-for-tests $(NEWEST_PYTHON)
+	$(call install_in,.venv/newest,$(NEWEST_PYTHON))
+	$(call unit_tests,.venv/newest)
+
+.venv/conda/bin/python:
+	micromamba create --quiet --yes --prefix $(CURDIR)/.venv/conda --override-channels \
+		--channel conda-forge python
 
 matrix: .venv/installed-for-tests
 	MATRIX=1 tests/live/install
