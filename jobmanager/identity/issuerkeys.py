@@ -5,6 +5,7 @@ import json
 import ssl
 import threading
 import time
+import urllib.error
 import urllib.request
 from typing import Any
 
@@ -108,7 +109,12 @@ def _https_opener(grid_cas: str) -> urllib.request.OpenerDirector:
 
 def _fetch(opener: urllib.request.OpenerDirector, url: str) -> Any:
     deadline, body = time.monotonic() + TIMEOUT, b""
-    with opener.open(url, timeout=TIMEOUT) as response:
+    try:
+        response = opener.open(url, timeout=TIMEOUT)
+    except urllib.error.HTTPError as error:
+        error.close()  # it holds the connection
+        raise
+    with response:
         while chunk := response.read1(65_536):
             body += chunk
             if len(body) > MAX_DOCUMENT_BYTES or time.monotonic() > deadline:
