@@ -21,9 +21,11 @@ test: lint
 	$(BIN)/pytest $(SIDE_BY_SIDE)
 
 UNIT_TESTS := tests/accounting tests/gridmodel tests/infoprovider tests/jobmanager tests/gridce/test_*.py
-# psycopg needs a server, so the stores' own tests run once more, on PostgreSQL.
+# One for each library that only speaks to a server: ldap3, pamela and psycopg.
+SERVER_TESTS := tests/live/test_accounting_service.py::test_a_benchmark_from_a_bdii \
+	tests/live/test_bes_passwords.py tests/jobmanager/store
 unit_tests = LIVE=0 $1/bin/pytest $(SIDE_BY_SIDE) $(UNIT_TESTS) && \
-	TEST_STORE=postgresql $1/bin/pytest tests/jobmanager/store tests/accounting/test_store.py
+	TEST_STORE=postgresql $1/bin/pytest $(SIDE_BY_SIDE) $(SERVER_TESTS)
 install_in = $(BIN)/uv venv --quiet --clear --python $2 $1 && \
 	$(BIN)/uv pip install --quiet --compile-bytecode --python $1 --editable '.[test]'
 
