@@ -13,7 +13,6 @@ from lrms.sge.snapshot import read_snapshot
 
 # So that a burst of jobs asks once, and a change to the cell needs no restart.
 _KEPT_SECONDS = 60
-_NOTHING_TO_LIST = re.compile(r"no parallel environment defined|no queues remaining")
 _DOES_NOTHING = ("NONE", "/BIN/TRUE")
 
 
@@ -47,7 +46,7 @@ class Cell:
 
     def default_request(self, resource: str) -> str | None:
         """What the cell's sge_request file adds to every job."""
-        job = self._ask("qsub", "-verify", "-b", "y", "/bin/true", may_fail=True)
+        job = self._ask("qsub", "-verify", "-b", "y", "/bin/true")
         found = re.search(rf"^hard[ _]resource_list:.*\b{resource}=([^,\s]+)", job, re.MULTILINE)
         return found[1] if found else None
 
@@ -59,7 +58,7 @@ class Cell:
     def offers(self, environment: str, queues: Sequence[str] = ()) -> bool:
         """Whether any of the queues, or else any at all, has the parallel environment."""
         chosen = ("-q", ",".join(queues)) if queues else ()
-        return bool(self._ask("qselect", "-pe", environment, *chosen, may_fail=True))
+        return bool(self._ask("qselect", "-pe", environment, *chosen))
 
     def address_space_limits(self) -> dict[str, float]:
         """By queue, the largest h_vmem that any of its hosts allows."""
@@ -73,16 +72,14 @@ class Cell:
     def global_configuration(self) -> str:
         return self._ask("qconf", "-sconf")
 
-    def _ask(self, *argv: str, may_fail: bool = False) -> str:
+    def _ask(self, *argv: str) -> str:
+        """Empty if there is nothing to list, or if the site does not let the command answer."""
         if time.monotonic() > self._kept_until:
             self._answers, self._kept_until = {}, time.monotonic() + _KEPT_SECONDS
         if (answer := self._answers.get(argv)) is not None:
             return answer
         reply = self._backend.run(*argv)
-        is_harmless = _NOTHING_TO_LIST.search(reply.words) or (
-            may_fail and not replies.is_troubled(reply)
-        )
-        if reply.status and not is_harmless:
+        if reply.status and replies.is_troubled(reply):
             raise replies.failure(reply)
         answer = "" if reply.status else reply.stdout.decode(errors="replace")
         self._answers[argv] = answer

@@ -16,7 +16,13 @@ def diagnose(options: GridEngineOptions, cell: Cell) -> Iterator[Diagnosis]:
             "Grid Engine's accounting is off, so no job is accounted and no kill is explained",
             "set accounting=true in reporting_params, with qconf -mconf",
         )
-    complexes = cell.complexes()
+    if not (complexes := cell.complexes()):
+        yield Diagnosis(
+            "warning",
+            "qconf -sc shows nothing, so gridce cannot fit memory and parallel jobs to the cell",
+            "let the service's account run qconf",
+        )
+        return
     for option in ("min_memory_resource", "max_memory_resource"):
         name = getattr(options, option)
         if name not in complexes or complexes[name].requestable == "NO":

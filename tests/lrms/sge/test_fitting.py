@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from gridhost.runner import LocalRunner
+from gridhost.runner import LocalRunner, Reply
 from gridmodel.errors import LimitReached, Refused
 from gridmodel.jobspec import Array
 from gridmodel.site.backends import BackendSettings
@@ -17,6 +17,7 @@ from tests.launching import new_launch, output_of, shell_job
 from tests.live.harness import require
 from tests.live.test_sge_faults import queue_setting
 from tests.lrms.contract.suite import Submitted
+from tests.lrms.pbs.recordings import replaying
 
 MB = 2**20
 ENVIRONMENTS = [
@@ -211,3 +212,12 @@ def test_an_unsound_cell_is_named(cell):
     with complex_as(cell, "h_rss", "NO NO 0"):
         [(level, problem)] = faults()
     assert (level, "lets no job ask for h_rss" in problem) == ("error", True)
+
+
+def test_a_site_that_keeps_qconf_from_users_still_takes_jobs(tmp_path):
+    denied = Reply(1, b"", b"qconf is for the staff\n")
+    backend = replaying(GridEngine, {"qconf": denied, "qsub -terse": b"7\n"})
+    launch = new_launch(tmp_path, shell_job("true", job_type="mpi", count=2, max_memory_bytes=MB))
+
+    assert backend.submit(launch, backend.wrapper(launch)) == "7"
+    assert ["qconf -sc shows nothing" in each.problem for each in backend.diagnose()] == [True]
