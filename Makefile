@@ -27,7 +27,7 @@ SERVER_TESTS := tests/live/test_accounting_service.py::test_a_benchmark_from_a_b
 unit_tests = LIVE=0 $1/bin/pytest $(SIDE_BY_SIDE) $(UNIT_TESTS) && \
 	TEST_STORE=postgresql $1/bin/pytest $(SIDE_BY_SIDE) $(SERVER_TESTS)
 install_in = $(BIN)/uv venv --quiet --clear --python $2 $1 && \
-	$(BIN)/uv pip install --quiet --compile-bytecode --python $1 --editable '.[test]'
+	$(BIN)/uv pip install --quiet --python $1 --editable '.[test]'
 
 test-floors: .venv/installed-for-tests
 	$(BIN)/uv pip compile --quiet --python $(BIN)/python --resolution lowest-direct --no-deps \
