@@ -15,6 +15,7 @@ BackendSettings:
   shared_home: Whether workers see the home. If not, they [reach the service](staging.md) over HTTPS
   service_url: Where such workers reach the service
   worker_ca_directory: The CAs by which such workers trust the service
+  munge_socket: The socket of `munged` on the CE and the workers, if it is not MUNGE's usual one
   worker_interval: The time between such a worker's calls to the service
   worker_patience: How long such a worker keeps trying a service that does not answer
   ssh: Run the batch commands on [another host](ssh.md)

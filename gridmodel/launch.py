@@ -15,6 +15,8 @@ TAG_LENGTH = 15
 
 # The wrapper exits with this when its own status is not the program's.
 SEE_EXIT_RECORD = 125
+# Those of a starter that got no ticket, or no wrapper for it. It has no other way to say so.
+NO_TICKET, NO_WRAPPER = 121, 122
 
 
 _URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*://")
@@ -24,13 +26,15 @@ class Remote(NamedTuple):
     """How a wrapper that cannot see the home reaches the service."""
 
     url: str
-    ticket: str
+    # None if the batch system cannot deliver one in private. The starter then buys one with MUNGE.
+    ticket: str | None
     ca_directory: Path
     # In seconds: between two reports, and before it gives up on a service that is down.
     interval: int
     patience: int
     # The names of the files that came with the job. None if it does not run among such files.
     uploads: tuple[str, ...] | None = None
+    munge_socket: Path | None = None
 
 
 class Launch(NamedTuple):

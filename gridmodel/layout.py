@@ -8,8 +8,9 @@ STARTED = ".started"
 
 class Layout:
     def __init__(self, home: Path) -> None:
+        # The one directory that workers mount.
         self.sandboxes = home / "jobs"
-        self.doorbells = home / "doorbells"
+        self.doorbells = self.sandboxes / "doorbells"
 
     def sandbox(self, job_id: int, suffix: str) -> Path:
         # The suffix is random, so that no other account can take the name first.

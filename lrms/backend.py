@@ -90,6 +90,8 @@ class Backend(ABC, Generic[Options]):
     ignored_variables: ClassVar[tuple[str, ...]] = ()
     # The site resources that only choose among hosts, which the site therefore need not allow.
     open_resources: ClassVar[tuple[str, ...]] = ()
+    # Whether `submit` gets `launch.remote.ticket` to the block `ticket` unseen by other accounts.
+    delivers_ticket: ClassVar[bool] = False
     # What a capture must leave out of its commands' output, such as users' variables.
     private_output: ClassVar[re.Pattern[bytes] | None] = None
     # Whether each account writes its own file in the accounting log, and so could name others.
@@ -115,14 +117,20 @@ class Backend(ABC, Generic[Options]):
             raise Refused(f"{problem}, which only {script.system} reads", cause=Cause.UNSUPPORTED)
 
     def wrapper(self, launch: Launch) -> bytes:
+        """The whole jobwrapper, which is kept in the sandbox."""
+        return self._rendered(launch, starter=False)
+
+    def starter(self, launch: Launch) -> bytes:
+        """What the batch system is given: the directives, and a few lines that run the wrapper."""
+        return self._rendered(launch, starter=True)
+
+    def _rendered(self, launch: Launch, starter: bool) -> bytes:
         if launch.spec.may_span and Feature.SEVERAL_HOSTS not in self.features:
             launch = launch._replace(spec=launch.spec.on_one_host())
         words = self.settings.mpi_launcher or self.mpi_launcher
         launcher = [word.replace("{count}", str(launch.spec.slots)) for word in words]
-        options = self.wrapper_options()
-        return render_script(
-            self.template, launch=launch, job=launch.spec, options=options, launcher=launcher
-        )
+        values = {"options": self.wrapper_options(), "launcher": launcher, "starter": starter}
+        return render_script(self.template, launch=launch, job=launch.spec, **values)
 
     def wrapper_options(self) -> Options:
         """The options for the template, with any that the batch system itself can tell."""
@@ -130,7 +138,7 @@ class Backend(ABC, Generic[Options]):
 
     @abstractmethod
     def submit(self, launch: Launch, wrapper: bytes) -> str:
-        """Queue the wrapper under its tag and return its batch id, or raise Refused.
+        """Queue the script under its tag and return its batch id, or raise Refused.
 
         For an array, that is the id of the whole.
         """

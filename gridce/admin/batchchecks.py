@@ -14,6 +14,7 @@ from gridmodel.cluster import QueueInstance, about_bad_rows
 from gridmodel.errors import GridceError
 from gridmodel.site import Site
 from gridmodel.text import did_you_mean
+from jobmanager.engine.checks import check_proof
 from lrms.backend import AnyBackend
 from lrms.rows import set_aside
 
@@ -48,6 +49,10 @@ def backend(installation: Installation, name: str) -> Iterator[Result]:
             return
         yield _slots(subject, system.title, instances)
         yield from _queues(installation.site, name, {each.queue for each in instances})
+        try:
+            check_proof(system)
+        except GridceError as error:
+            yield failure(subject, error, "")
         if bad_rows:
             yield Result("warning", subject, about_bad_rows(bad_rows), _REPORT_IT)
         if system.prefers_live_accounting():

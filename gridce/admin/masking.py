@@ -31,7 +31,6 @@ def masked_spec(spec: JobSpec) -> dict[str, Any]:
 
 
 def masked_wrapper(wrapper: str, spec: JobSpec) -> str:
-    """For the sandbox's copy, which never had the ticket."""
     for name in _secret_variables(spec):
         wrapper = wrapper.replace(word(f"{name}={spec.environment[name]}"), word(f"{name}={MASK}"))
     return masked(wrapper)

@@ -16,7 +16,7 @@ from gridmodel.errors import BadConfiguration
 from gridmodel.jobspec import JobSpec
 from gridmodel.layout import Layout
 from jobmanager.doors.rest.bodies import JobView
-from jobmanager.sandbox.sandbox import Sandbox
+from jobmanager.sandbox.sandbox import WRAPPER, Sandbox
 from jobmanager.store import reads
 from jobmanager.store.job import Job
 
@@ -33,7 +33,7 @@ def story_of(storage: Storage, job: Job) -> dict[str, Any]:
     [stored] = read_store(storage, lambda connection: [_stored(connection, job.id)])
     path = Layout(storage.home).sandbox(job.id, job.sandbox_suffix)
     sandbox = Sandbox(path, job.account, OwnFiles())
-    wrapper, why_not = _read(job, sandbox, "wrapper.sh")
+    wrapper, why_not = _read(job, sandbox, WRAPPER)
     log, _ = _read(job, sandbox, "wrapper.log")
     return {
         **JobView.of(job).model_dump(mode="json"),

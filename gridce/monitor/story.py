@@ -13,7 +13,7 @@ from jobmanager.doors.rest import reading
 from jobmanager.doors.rest.access import CALLER, DESK, Access, Routes
 from jobmanager.doors.rest.bodies import View
 from jobmanager.doors.rest.jobs import JOB, reply
-from jobmanager.sandbox.sandbox import Sandbox
+from jobmanager.sandbox.sandbox import WRAPPER, Sandbox
 
 routes = Routes()
 
@@ -55,5 +55,5 @@ async def wrapper(request: web.Request) -> web.Response:
 
 
 def _wrapper_in(sandbox: Sandbox) -> str:
-    with sandbox.open("wrapper.sh") as file:
+    with sandbox.open(WRAPPER) as file:
         return file.read(LONGEST_FILE).decode(errors="replace")

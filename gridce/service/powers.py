@@ -34,7 +34,7 @@ _STATE = (
     "backups",
     "heads",
     "jobs",
-    "doorbells",
+    "jobs/doorbells",
     "engines",
     "gridinfo",
     "gridinfo/*",

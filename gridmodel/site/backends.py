@@ -26,6 +26,7 @@ class BackendSettings(Frozen):
     shared_home: bool = True
     service_url: Annotated[str, StringConstraints(pattern=r"^https://[!-~]+$")] | None = None
     worker_ca_directory: AbsolutePath | None = None
+    munge_socket: AbsolutePath | None = None
     worker_interval: Duration = 10
     worker_patience: Duration = 12 * 3600
     # With it, the batch commands run on another host, and sandboxes are carried there.

@@ -1,5 +1,6 @@
 """What can be refused from a job's description alone."""
 
+from gridhost import munge
 from gridmodel.causes import Cause
 from gridmodel.errors import Refused
 from gridmodel.jobspec import JobSpec
@@ -19,6 +20,7 @@ def check_job(site: Site, placed: Placement, backend: AnyBackend, vo: str | None
     plan.check(spec)
     _check_allowed(spec, backend)
     check_environments(spec, site)
+    check_proof(backend)
     if spec.needs_launcher and ":" in spec.arguments:
         raise Refused(
             "an MPI launcher would take the argument ':' for the start of another program"
@@ -37,6 +39,21 @@ def check_environments(spec: JobSpec, site: Site) -> None:
                 cause=Cause.NO_ENVIRONMENT,
                 remedy=f"it has {', '.join(known) or 'none'}",
             )
+
+
+def check_proof(backend: AnyBackend) -> None:
+    """A worker that cannot see the sandbox gets nothing of the job until it proves its account."""
+    settings = backend.settings
+    if not (settings.shared_home or backend.delivers_ticket) and (
+        lack := munge.lack(settings.munge_socket)
+    ):
+        raise Refused(
+            f"without a shared home, jobs on {backend.title} prove their account with MUNGE, "
+            f"but on the CE {lack}",
+            cause=Cause.UNSUPPORTED,
+            remedy="its admins must run munged with one key on the CE and the workers, "
+            "or let the workers mount the sandboxes",
+        )
 
 
 def _check_allowed(spec: JobSpec, backend: AnyBackend) -> None:

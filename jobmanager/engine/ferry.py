@@ -38,10 +38,9 @@ class Ferry:
         self._uploading: WeakValueDictionary[Path, threading.Semaphore] = WeakValueDictionary()
         self._choosing = threading.Lock()
 
-    def send(self, launch: Launch, jobs: Sequence[Job]) -> Launch:
-        """Carry the jobs' sandboxes over, and return the launch as it must be over there."""
-        sandboxes, spec = [self._sandbox(job) for job in jobs], launch.spec
-        layout = sandboxes[0].layout
+    def send_uploads(self, launch: Launch, jobs: Sequence[Job]) -> Launch:
+        """Carry over any files that came with the jobs, and return the launch as it is there."""
+        layout, spec = self._sandbox(jobs[0]).layout, launch.spec
         if uploads := uploads_of(self._spool, jobs[0], spec.origin):
             with self._choosing:
                 turn = self._uploading.setdefault(uploads.sandbox.path, threading.Semaphore())
@@ -52,10 +51,11 @@ class Ferry:
         elif not jobs[0].patient:
             # The job of a `run` would start in its current directory, which is not over there.
             spec = spec.model_copy(update={"origin": None})
-        for sandbox in sandboxes:
-            sandbox.create()
-        outbound.send_sandboxes(self._runner, sandboxes, plan.inputs(spec))
         return launch._replace(layout=layout, spec=spec)
+
+    def send_sandboxes(self, launch: Launch, jobs: Sequence[Job]) -> None:
+        sandboxes = [self._sandbox(job) for job in jobs]
+        outbound.send_sandboxes(self._runner, sandboxes, plan.inputs(launch.spec))
 
     async def bring_news(
         self, watched: Iterable[reads.Watched], news: Mapping[int, BatchState | None]

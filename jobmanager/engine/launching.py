@@ -36,12 +36,14 @@ def launch_bundle(lane: Lane, bundle: Bundle, stored: JobSpec, held: bool) -> st
         task_index=indexes[indexes.index(first.task or 0) - skipped] if indexes else None,
     )
     try:
-        launch = lane.ferry.send(launch, bundle) if lane.ferry else launch
+        launch = lane.ferry.send_uploads(launch, bundle) if lane.ferry else launch
         wrapper = lane.backend.wrapper(launch)
         for sandbox in map(lane.spool.sandbox, bundle):
             furnish(sandbox, launch, wrapper)
+        if lane.ferry:
+            lane.ferry.send_sandboxes(launch, bundle)
     except OSError as error:
         raise TryLater(
             f"cannot write to {error.filename or 'the sandbox'}: {error.strerror}"
         ) from None
-    return lane.backend.submit(launch, wrapper)
+    return lane.backend.submit(launch, lane.backend.starter(launch))

@@ -1,12 +1,11 @@
 """Preparing the sandboxes of jobs whose workers cannot see them."""
 
 import math
-import secrets
 
 from gridmodel.launch import Launch, Remote
 from jobmanager.engine.lane import Lane
 from jobmanager.sandbox import tickets
-from jobmanager.sandbox.sandbox import Sandbox
+from jobmanager.sandbox.sandbox import WRAPPER, Sandbox
 from jobmanager.sandbox.uploads import uploads_of
 from jobmanager.store.job import Job
 
@@ -21,19 +20,18 @@ def remote_for(lane: Lane, job: Job, origin: str | None) -> Remote | None:
     return Remote(
         url=(settings.service_url or f"https://{site.host}:{site.service.port}").rstrip("/")
         + ROUTE,
-        ticket=secrets.token_hex(16),
+        ticket=tickets.new_ticket() if lane.backend.delivers_ticket else None,
         ca_directory=settings.worker_ca_directory or site.identity.ca_directory,
         interval=math.ceil(settings.worker_interval),
         patience=math.ceil(settings.worker_patience),
         uploads=uploads and uploads.names,
+        munge_socket=settings.munge_socket,
     )
 
 
 def furnish(sandbox: Sandbox, launch: Launch, wrapper: bytes) -> None:
-    """The copy of the wrapper is for people to read, so it has no ticket."""
     if not launch.has_proxy:  # or placing that has done it
         sandbox.create()
-    if launch.remote:
+    if launch.remote and launch.remote.ticket:
         tickets.issue(sandbox, launch.remote.ticket)
-        wrapper = wrapper.replace(launch.remote.ticket.encode(), b"TICKET")
-    sandbox.write("wrapper.sh", wrapper)
+    sandbox.write(WRAPPER, wrapper)

@@ -3,7 +3,7 @@
 import signal
 
 from gridmodel.causes import DUMPED_CORE, Cause
-from gridmodel.launch import SEE_EXIT_RECORD
+from gridmodel.launch import NO_TICKET, NO_WRAPPER, SEE_EXIT_RECORD
 from gridmodel.states import Action, JobState
 from gridmodel.text import printable
 from jobmanager.sandbox.records import ExitRecord
@@ -23,6 +23,10 @@ _WRAPPER_FAILURES = {
     Cause.NO_STDERR: "the standard error {} cannot be written",
     Cause.NO_ENVIRONMENT: "the runtime environment {} is missing or failed",
     Cause.PROLOGUE: "the site's prologue {} failed",
+}
+_NEEDS = {
+    NO_TICKET: "reach and trust the service and, but on Slurm and HTCondor, share its MUNGE key",
+    NO_WRAPPER: "reach and trust the service",
 }
 _KILLS = (Cause.KILLED, Cause.SYSTEM_FAULT)
 _SIGNAL_NAMES = {each.value: each.name for each in signal.Signals}
@@ -81,10 +85,10 @@ def given_up(job: Job, report: Report, outcome: BatchOutcome | None, complaints:
     if report.claim:
         reason = f"the job started on {report.claim.host} and left the queue with no exit record"
     elif outcome:
+        need = _NEEDS.get(outcome.exit_status or 0, "be able to write to the job's sandbox")
         reason = (
             f"the jobwrapper exited with status {outcome.exit_status} before it could start the "
-            "job; the worker must be able to write to gridce's home or, without shared_home, "
-            "to reach and trust the service"
+            f"job; the worker must {need}"
         )
     else:
         reason = "the job left the queue without running, as when it is deleted from outside gridce"

@@ -31,7 +31,7 @@ class CarriedSandbox(Sandbox):
     def belongings(self) -> list[str]:
         """What is over there, as paths in the back end's directory."""
         bells = self.layout.all_doorbells(int(self.path.name.partition("-")[0]))
-        return [f"{path.parent.name}/{path.name}" for path in (self.twin, *bells)]
+        return [str(path.relative_to(self.layout.sandboxes.parent)) for path in (self.twin, *bells)]
 
     def mark_carried(self, proxy: bytes) -> None:
         """Then catch up with a revocation or a renewal that came while it was on its way."""

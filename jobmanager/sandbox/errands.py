@@ -1,16 +1,16 @@
 """The shell scripts that look after sandboxes on another host."""
 
 # The archive's last member shows that all of it came. A job may have started meanwhile, if an
-# earlier submission did arrive, so nothing that is in place is replaced but its proxy.
+# earlier submission did arrive, so nothing that is in place is replaced but its proxy and wrapper.
 UNPACK = """
-umask 077 && mkdir -p "$1/jobs" "$1/doorbells" "$1/incoming.$2" && cd "$1/incoming.$2" || exit
+umask 077 && mkdir -p "$1/jobs/doorbells" "$1/incoming.$2" && cd "$1/incoming.$2" || exit
 trap 'cd / && rm -rf "$1/incoming.$2"' EXIT
 trap 'exit 1' HUP PIPE TERM
 tar xf - && [ -e whole ] || exit
 for sandbox in [0-9]*; do
     mkdir -p "../jobs/$sandbox" || exit
     for file in "$sandbox"/*; do
-        case $file in */proxy) ;; *) [ ! -e "../jobs/$file" ] || continue ;; esac
+        case $file in */proxy | */wrapper.sh) ;; *) [ ! -e "../jobs/$file" ] || continue ;; esac
         [ ! -e "$file" ] || mv -f "$file" "../jobs/$file" || exit
     done
 done

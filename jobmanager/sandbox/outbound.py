@@ -13,7 +13,7 @@ from gridhost.ssh import SshRunner
 from gridmodel.errors import OutcomeUnknown, TryLater
 from jobmanager.sandbox import errands
 from jobmanager.sandbox.carried import CarriedSandbox
-from jobmanager.sandbox.sandbox import Sandbox
+from jobmanager.sandbox.sandbox import WRAPPER, Sandbox
 from jobmanager.sandbox.uploads import WORK, Uploaded, work_path
 
 # So that whatever a job writes is newer than its uploads, even on a worker with a wrong clock.
@@ -24,9 +24,9 @@ _UPLOADS_CARRIED = "uploads.carried"
 def send_sandboxes(
     runner: SshRunner, sandboxes: Sequence[CarriedSandbox], inputs: Iterable[str]
 ) -> None:
-    """Each with its proxy, and with those of the inputs that it holds."""
+    """Each with its wrapper and proxy, and with those of the inputs that it holds."""
     proxies = [sandbox.proxy() for sandbox in sandboxes]
-    names = ["proxy", *inputs]
+    names = [WRAPPER, "proxy", *inputs]
     _send(runner, sandboxes[0].account, dict.fromkeys(sandboxes, names))
     for sandbox, proxy in zip(sandboxes, proxies, strict=True):
         sandbox.mark_carried(proxy)

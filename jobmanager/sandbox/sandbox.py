@@ -10,6 +10,7 @@ from gridhost.access import FileAccess
 from gridmodel.text import one_line
 from jobmanager.sandbox.records import Claim, ExitRecord, Record
 
+WRAPPER = "wrapper.sh"
 _LONGEST_RECORD = 8192
 _NOT_THERE = (FileNotFoundError, NotADirectoryError, PermissionError)
 

@@ -2,6 +2,7 @@
 
 import os
 import re
+import secrets
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -28,7 +29,14 @@ class Spool:
         self.carriers: dict[str, SshRunner | None] = {}
         self._files = files
         make_directory(self.layout.sandboxes, _DROP_BOX)
+        self._move_aside_anothers(self.layout.doorbells)
         make_directory(self.layout.doorbells, _DROP_BOX)
+
+    def _move_aside_anothers(self, path: Path) -> None:
+        """Any job account could have taken the name."""
+        with suppress(FileNotFoundError):
+            if path.lstat().st_uid not in (0, path.parent.stat().st_uid):
+                path.rename(path.with_name(f"taken-{secrets.token_hex(6)}"))
 
     def sandbox(self, job: Job) -> Sandbox:
         if runner := self.carriers.get(job.backend):

@@ -4,6 +4,7 @@ import hashlib
 import hmac
 import os
 import re
+import secrets
 
 from gridhost.runner import Command, Runner
 from gridmodel.errors import TryLater
@@ -13,6 +14,10 @@ _SECRET = re.compile(rb"secret=([0-9a-f-]{32,36})\n")
 # A claim must never be seen empty, since that is what a revoked one looks like.
 _FIRST = "{ ln claim.$$ claim; rm claim.$$; }"
 _AGAIN = "rm -f exit stdout stderr && mv -f claim.$$ claim"
+
+
+def new_ticket() -> str:
+    return secrets.token_hex(16)
 
 
 def issue(sandbox: Sandbox, ticket: str) -> None:

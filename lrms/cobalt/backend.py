@@ -24,7 +24,7 @@ from lrms.rows import read_rows, set_aside
 
 _CONTROL_COMMANDS = {Action.CANCEL: "qdel", Action.HOLD: "qhold", Action.RELEASE: "qrls"}
 _LIST_JOBS = ("--header", listings.JOB_HEADER)
-_SCRIPT = "wrapper.sh"
+_SCRIPT = "starter.sh"
 # Cobalt keeps no copy, and an earlier submission may be running this one.
 _WRITE_SCRIPT = 'umask 077 && cat >"$1.new" && chmod u+x "$1.new" && mv -f "$1.new" "$1"'
 _REASONS = {

@@ -52,6 +52,7 @@ class HTCondor(Backend[HTCondorOptions]):
     has_arrays = True
     # Each overrides a setting, such as which schedd or history file the commands use.
     ignored_variables = ("_[Cc][Oo][Nn][Dd][Oo][Rr]_*",)
+    delivers_ticket = True
     options_model = HTCondorOptions
     _known_platform: Platform | None = None
 
@@ -66,18 +67,25 @@ class HTCondor(Backend[HTCondorOptions]):
     def submit(self, launch: Launch, wrapper: bytes) -> str:
         if self.options.verify:
             self._verify(launch)
-        path = str(launch.sandbox / "wrapper.sh")
-        saved = self.runner.run(Command(["sh", "-c", _SAVE, "save", path], wrapper, launch.account))
-        if saved.status:
-            raise TryLater(f"cannot write the jobwrapper for HTCondor: {saved.words}")
         *commands, queue = _DIRECTIVE.findall(wrapper)
-        executable = f"executable = {path.replace('$', '$(DOLLAR)')}\n".encode()
-        description = b"".join([*commands, executable, queue])
+        commands.append(b"executable = %s\n" % self._saved(launch, "starter.sh", wrapper))
+        if launch.remote and launch.remote.ticket:
+            key = self._saved(launch, "ticket.key", f"{launch.remote.ticket}\n".encode())
+            commands.append(b"transfer_input_files = %s\n" % key)
+        description = b"".join([*commands, queue])
         command = self.command(
             "condor_submit", "-terse", "-", stdin=description, account=launch.account
         )
         command = replace(command, environment={**command.environment, **_ALL_TASKS_AT_ONCE})
         return replies.submitted_id(self.runner.run(command))
+
+    def _saved(self, launch: Launch, name: str, content: bytes) -> bytes:
+        """Write a file into the sandbox, and return its path as a submit description has it."""
+        path = str(launch.sandbox / name)
+        saved = self.runner.run(Command(["sh", "-c", _SAVE, "save", path], content, launch.account))
+        if saved.status:
+            raise TryLater(f"cannot write the jobwrapper for HTCondor: {saved.words}")
+        return path.replace("$", "$(DOLLAR)").encode()
 
     def status(self) -> Iterator[BatchJob | BadRow]:
         return self._queue(jobs.listed_job, (*jobs.STATE_ATTRIBUTES, "JobBatchName"))

@@ -59,6 +59,7 @@ class Slurm(Backend[SlurmOptions]):
         # sbatch hands every SLURM_* to the job. These spare only SLURM_CONF* and SLURM_SACK_*.
         *("SLURM_[!CS]*", "SLURM_C[!O]*", "SLURM_CO[!N]*", "SLURM_CON[!F]*", "SLURM_S[!A]*"),
     )
+    delivers_ticket = True
     options_model = SlurmOptions
 
     def __init__(self, settings: BackendSettings, runner: Runner, state_directory: Path) -> None:
@@ -77,7 +78,12 @@ class Slurm(Backend[SlurmOptions]):
             self._require_sight_of(launch.account)
         # A site's SBATCH_* variable outranks a directive, but not the same option given here.
         options = ["--parsable", "--ignore-pbs", *map(bytes.decode, _DIRECTIVE.findall(wrapper))]
-        reply = self.run("sbatch", *options, stdin=wrapper, account=launch.account)
+        command = self.command("sbatch", *options, stdin=wrapper, account=launch.account)
+        if launch.remote and launch.remote.ticket:
+            # Whatever --export says, sbatch hands on the variables that start so.
+            ticket = {"SLURM_GRIDCE_TICKET": launch.remote.ticket}
+            command = replace(command, environment={**command.environment, **ticket})
+        reply = self.runner.run(command)
         return replies.submitted_id(reply, is_array=launch.tasks > 1)
 
     def status(self) -> Iterator[BatchJob | BadRow]:

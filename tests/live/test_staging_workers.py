@@ -18,7 +18,7 @@ HIDING = 'mount -t tmpfs -o ro,size=4k none "$1" && shift && exec "$@"'
 
 
 @pytest.fixture
-def apart(new_service, monkeypatch):
+def apart(new_service, monkeypatch, munge_socket):
     """A service, and a cell whose daemons cannot see its home."""
     allowed = subprocess.run(["unshare", "--mount", "true"], capture_output=True).returncode == 0
     require(os.geteuid() == 0 and allowed, "root, with mount namespaces")
@@ -37,6 +37,7 @@ def apart(new_service, monkeypatch):
         service.cell = cell
         service.environment |= cell.environment
         settings = {"lrms": "sge", "shared_home": False, "worker_interval": 1}
+        settings["munge_socket"] = str(munge_socket)
         service.configure(backends={"sge": settings}, gram={"spare_keys": 2})
         yield service.start()
 
@@ -86,10 +87,7 @@ def test_uploads_arrive_and_the_wrapper_outwaits_a_dead_service(apart):
         eventually(lambda: apart.http("GET", f"jobs/{job_id}/stdout").body).decode().strip()
     )
 
-    [spooled] = apart.cell.root.glob("spool/execd/*/job_scripts/*")
-    ticket = re.search(r"use_key (\w{32})", spooled.read_text())[1]
-    [sandbox] = apart.home.glob(f"jobs/{job_id}-*")
-    assert ticket not in (sandbox / "wrapper.sh").read_text()
+    ticket = (work.parent / "ticket").read_text().strip()
     claim = f"secret={'0' * 32}\ntag=g{'x' * 14}\nbatch_id=9\nhost=h\nstarted=1\n"
     assert apart.http("PUT", f"/worker/{job_id}/claim", claim, token=ticket).status == 409
     assert apart.http("PUT", f"/worker/{job_id}/claim", claim, token="guess").status == 403

@@ -37,3 +37,19 @@ def test_a_script_that_spans_hosts_sees_the_slots_that_it_got(tmp_path):
     run(launch, HOME=str(tmp_path), PE_HOSTFILE=str(tmp_path / "given"))
 
     assert output_of(launch) == "2 4,2 8 wn1,wn2\n"
+
+
+def test_no_process_has_the_jobs_variables_among_its_arguments(tmp_path):
+    (tmp_path / ".bash_profile").write_text("tr '\\0' ' ' </proc/$$/cmdline >~/seen")
+    many = {f"odd-name.{number}": "hunter2" for number in range(4500)}
+    spec = script_job("env | grep -c 'hunter[2]'; env | grep -c '^GRIDCE_[0-9]'\n")
+    launch = new_launch(tmp_path, spec.model_copy(update={"environment": many}))
+
+    run(launch, HOME=str(tmp_path))
+
+    seen = (tmp_path / "seen").read_text()
+    assert (output_of(launch), "hunter2" in seen, "GRIDCE_JOB_ID" in seen) == (
+        "4500\n0\n",
+        False,
+        True,
+    )

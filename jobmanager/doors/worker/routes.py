@@ -1,4 +1,4 @@
-"""What a jobwrapper may ask. Its ticket opens the first route, and its claim's secret the rest."""
+"""What a worker may ask. MUNGE buys a ticket, that buys the claim, and its secret the rest."""
 
 import asyncio
 import os
@@ -10,6 +10,8 @@ from typing import BinaryIO, NamedTuple
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
+from gridhost import munge
+from gridhost.accounts import named_account
 from gridmodel.errors import BadInput, GridceError
 from gridmodel.states import IN_BATCH_SYSTEM, JobState
 from jobmanager.doors.worker import files
@@ -17,7 +19,7 @@ from jobmanager.engine.engine import Engine
 from jobmanager.engine.remote import ROUTE
 from jobmanager.sandbox import tickets
 from jobmanager.sandbox.records import Claim, ExitRecord, Record
-from jobmanager.sandbox.sandbox import Sandbox
+from jobmanager.sandbox.sandbox import WRAPPER, Sandbox
 from jobmanager.sandbox.uploads import Uploaded, uploads_of, work_path
 from jobmanager.staging.plan import STREAMS
 from jobmanager.store import reads
@@ -37,9 +39,12 @@ class Visit(NamedTuple):
 
 def routes(engine: Engine) -> list[web.RouteDef]:
     job = f"{ROUTE}/{{job:{_NUMBER}}}"
-    by_secret = partial(_guarded, engine, tickets.is_secret)
+    by_ticket = partial(_guarded, engine, lambda visit, key: tickets.is_ticket(visit.sandbox, key))
+    by_secret = partial(_guarded, engine, lambda visit, key: tickets.is_secret(visit.sandbox, key))
     return [
-        web.put(f"{job}/claim", _guarded(engine, tickets.is_ticket, _claim)),
+        web.post(f"{job}/ticket", _guarded(engine, _proves_account, _ticket)),
+        web.route("GET", f"{job}/wrapper", by_ticket(_wrapper)),
+        web.put(f"{job}/claim", by_ticket(_claim)),
         web.route(
             "GET",
             rf"{job}/files/{{name:proxy|in\.(?:executable|stdin|{_NUMBER})}}",
@@ -56,7 +61,7 @@ def routes(engine: Engine) -> list[web.RouteDef]:
 
 def _guarded(
     engine: Engine,
-    opens: Callable[[Sandbox, bytes], bool],
+    opens: Callable[[Visit, bytes], bool],
     serve: Callable[[Visit], Awaitable[web.StreamResponse]],
 ) -> Handler:
     async def handle(request: web.Request) -> web.StreamResponse:
@@ -67,11 +72,11 @@ def _guarded(
         )
         try:
             for job in await engine.store.read(reads.with_ids, [int(request.match_info["job"])]):
-                sandbox = engine.spool.sandbox(job)
+                visit = Visit(request, engine, job, engine.spool.sandbox(job))
                 # An exit record is repeated if the answer to it was lost.
                 expected = job.state in _AT_WORK or serve is _exit
-                if expected and await asyncio.to_thread(opens, sandbox, key):
-                    return await serve(Visit(request, engine, job, sandbox))
+                if expected and await asyncio.to_thread(opens, visit, key):
+                    return await serve(visit)
         except BadInput as error:
             raise web.HTTPBadRequest(text=str(error)) from None
         except (FileNotFoundError, NotADirectoryError, IsADirectoryError, FileExistsError):
@@ -83,6 +88,25 @@ def _guarded(
         raise web.HTTPForbidden(text="no job that is under way has this number and key")
 
     return handle
+
+
+def _proves_account(visit: Visit, credential: bytes) -> bool:
+    job, settings = visit.job, visit.engine.crew_of(visit.job).lane.backend.settings
+    message = None if settings.shared_home else munge.decode(credential, settings.munge_socket)
+    return bool(message) and message == (
+        named_account(job.account).uid,
+        f"gridce {job.id} {job.tag}".encode(),
+    )
+
+
+async def _ticket(visit: Visit) -> web.Response:
+    ticket = tickets.new_ticket()
+    await asyncio.to_thread(tickets.issue, visit.sandbox, ticket)
+    return web.Response(text=f"{ticket}\n")
+
+
+async def _wrapper(visit: Visit) -> web.StreamResponse:
+    return await files.serve(visit.request, partial(visit.sandbox.open, WRAPPER))
 
 
 async def _claim(visit: Visit) -> web.Response:

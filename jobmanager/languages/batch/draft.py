@@ -24,7 +24,7 @@ _FOR_EACH_HOST = ("gpus", "disk_bytes")
 _AMOUNTS = (*_LIMITS, *_FOR_EACH_HOST, "min_memory_bytes")
 _JOB_ID = re.compile(rf"([1-9][0-9]{{0,8}})(?:\[\])?(?:\.{SERVER})?")
 
-# These describe the sender's own shell or job, or are secrets, which a spooled script would show.
+# These describe the sender's own shell or job, or are their credentials for the CE.
 _NOT_EXPORTED = re.compile(
     r"_|PWD|OLDPWD|SHLVL|HOME|USER|LOGNAME|HOSTNAME|TMPDIR|BEARER_TOKEN|X509_USER_PROXY"
     r"|JOB_ID|JOB_NAME|QUEUE|NSLOTS|NHOSTS|NCPUS|PE_HOSTFILE|LS_SUBCWD|SCRATCH_DIRECTORY"

@@ -69,8 +69,8 @@ def test_root_reads_the_sandbox_with_the_jobs_rights(service):
     assert "Permission denied" in story["why_no_wrapper"]
 
 
-def test_the_wrappers_ticket_is_not_shown(new_service):
-    new_service.configure(backends={"fork": {"lrms": "fork", "shared_home": False}})
+def test_the_wrappers_ticket_is_not_shown(new_service, slurm):
+    new_service.configure(backends={"main": {"lrms": "slurm", "shared_home": False}})
     job = submit(new_service.start(), QUICK | {"start_held": True})
     wait_until(new_service, job, "held")
     story = new_service.gridce.json("trace", job["id"])

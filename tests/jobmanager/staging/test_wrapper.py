@@ -1,8 +1,12 @@
+import re
 from pathlib import Path
 
 import pytest
 
+from gridhost.runner import LocalRunner
 from gridmodel.launch import Remote
+from gridmodel.site.backends import BackendSettings
+from lrms.registry import backend_class
 from tests.jobmanager.staging.scene import pairs
 from tests.launching import new_launch, report_of, shell_job
 from tests.templates.wrappers import SHELLS, render, run, shellcheck
@@ -21,6 +25,24 @@ def test_the_parts_pass_shellcheck(tmp_path, uploads, proxy):
     (tmp_path / "wrapper").write_bytes(render(launch))
 
     assert shellcheck(tmp_path / "wrapper") == ""
+
+
+@pytest.mark.parametrize("way", ["shared", "apart"])
+@pytest.mark.parametrize(
+    "lrms", ["sge", "slurm", "htcondor", "pbs", "torque", "lsf", "cobalt", "fork"]
+)
+def test_a_starter_holds_nothing_of_the_jobs_own(tmp_path, lrms, way):
+    mine = dict.fromkeys(("name", "directory", "stdin", "stdout"), "private")
+    spec = shell_job("private", environment={"private": "private"}, wall_seconds=600, **mine)
+    backend = backend_class(lrms)(BackendSettings(lrms=lrms), LocalRunner(), tmp_path)
+    ticket = "private" if backend.delivers_ticket else None
+    remote = Remote("https://ce/worker", ticket, Path("/cas"), 1, 1, ("private",))
+    launch = new_launch(tmp_path, spec)._replace(remote=remote if way == "apart" else None)
+
+    (tmp_path / "starter").write_bytes(starter := backend.starter(launch))
+
+    assert "private" not in re.sub(r"(?m)^ *# .*", "", starter.decode())
+    assert shellcheck(tmp_path / "starter") == ""
 
 
 @pytest.mark.parametrize("shell", SHELLS)
