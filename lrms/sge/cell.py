@@ -1,14 +1,20 @@
-"""How the cell is configured, where that decides what a job must ask for."""
+"""How the cell is configured, where that decides what a job must ask for.
+
+qconf may answer only on an administration host. The other commands answer on any submit host.
+"""
 
 import math
 import re
 import time
 from collections.abc import Sequence
+from functools import lru_cache
 from io import BytesIO
 from typing import NamedTuple
 
+from gridmodel.cluster import QueueInstance
 from lrms.backend import AnyBackend
 from lrms.sge import replies
+from lrms.sge.options import ADDRESS_SPACE
 from lrms.sge.snapshot import read_snapshot
 
 # So that a burst of jobs asks once, and a change to the cell needs no restart.
@@ -58,19 +64,29 @@ class Cell:
     def offers(self, environment: str, queues: Sequence[str] = ()) -> bool:
         """Whether any of the queues, or else any at all, has the parallel environment."""
         chosen = ("-q", ",".join(queues)) if queues else ()
+        if "*" in environment:
+            # qselect takes no pattern. With -w v, qsub only tries the job.
+            trial = ("-w", "v", "-b", "y", "-pe", environment, "1-", *chosen, "/bin/true")
+            return bool(self._ask("qsub", *trial))
         return bool(self._ask("qselect", "-pe", environment, *chosen))
 
     def address_space_limits(self) -> dict[str, float]:
         """By queue, the largest h_vmem that any of its hosts allows."""
-        # No account has this name, so no job is listed.
-        xml = self._ask("qstat", "-xml", "-f", "-F", "h_vmem", "-u", "0none")
         limits: dict[str, float] = {}
-        for each in read_snapshot(BytesIO(xml.encode())).instances if xml else ():
+        for each in self._instances():
             limits[each.queue] = max(limits.get(each.queue, 0), each.memory_bytes or math.inf)
         return limits
 
+    def consumes_address_space(self) -> bool:
+        offers = (each.offers or {} for each in self._instances())
+        return any(ADDRESS_SPACE in each and each[ADDRESS_SPACE].consumable for each in offers)
+
     def global_configuration(self) -> str:
         return self._ask("qconf", "-sconf")
+
+    def _instances(self) -> Sequence[QueueInstance]:
+        # No account has this name, so no job is listed.
+        return _instances_in(self._ask("qstat", "-xml", "-f", "-F", ADDRESS_SPACE, "-u", "0none"))
 
     def _ask(self, *argv: str) -> str:
         """Empty if there is nothing to list, or if the site does not let the command answer."""
@@ -84,6 +100,11 @@ class Cell:
         answer = "" if reply.status else reply.stdout.decode(errors="replace")
         self._answers[argv] = answer
         return answer
+
+
+@lru_cache(1)
+def _instances_in(xml: str) -> Sequence[QueueInstance]:
+    return read_snapshot(BytesIO(xml.encode()), resources=[ADDRESS_SPACE]).instances if xml else ()
 
 
 def _environment(text: str) -> Environment:

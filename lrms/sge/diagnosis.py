@@ -16,16 +16,10 @@ def diagnose(options: GridEngineOptions, cell: Cell) -> Iterator[Diagnosis]:
             "Grid Engine's accounting is off, so no job is accounted and no kill is explained",
             "set accounting=true in reporting_params, with qconf -mconf",
         )
-    if not (complexes := cell.complexes()):
-        yield Diagnosis(
-            "warning",
-            "qconf -sc shows nothing, so gridce cannot fit memory and parallel jobs to the cell",
-            "let the service's account run qconf",
-        )
-        return
+    complexes = cell.complexes()
     for option in ("min_memory_resource", "max_memory_resource"):
         name = getattr(options, option)
-        if name not in complexes or complexes[name].requestable == "NO":
+        if complexes and (name not in complexes or complexes[name].requestable == "NO"):
             yield Diagnosis(
                 "error",
                 f"Grid Engine lets no job ask for {name}, so jobs that ask for memory are refused",
@@ -39,7 +33,16 @@ def diagnose(options: GridEngineOptions, cell: Cell) -> Iterator[Diagnosis]:
                 f"no queue has the parallel environment {name}, so parallel jobs may be refused",
                 f"add it to a queue's pe_list, or set the back end's option {option}",
             )
-    if forced_address_space(cell) is not None:
+    if not complexes and forced_address_space(cell) == 0:
+        yield Diagnosis(
+            "warning",
+            "qconf does not show h_vmem's default here, so a job's address space is limited to its "
+            "resident memory, which is too little for Java",
+            "make this an administration host, with qconf -ah",
+        )
+    elif not complexes:
+        yield Diagnosis("ok", "qconf does not answer here, so the cell's settings are not checked")
+    elif forced_address_space(cell) is not None:
         yield Diagnosis(
             "ok", "every job here has an h_vmem, so gridce raises that to a job's resident memory"
         )

@@ -10,6 +10,8 @@ from templates.units import megabytes
 
 _FREE_RULES = ("$fill_up", "$round_robin")
 _FOR_MPI = re.compile("mpi|orte", re.IGNORECASE)
+# Where qconf does not show the rules. Single slots can take any rule, so a pattern will do.
+_USUAL = [Environment(name, "$fill_up", is_plain=True) for name in ("mpi", "orte", "*mpi*")]
 
 
 def choices(launch: Launch, options: GridEngineOptions, cell: Cell) -> list[tuple[str, ...]]:
@@ -27,7 +29,8 @@ def forced_address_space(cell: Cell) -> int | None:
     if size := bytes_in(cell.default_request(ADDRESS_SPACE)):
         return size
     if not (found := cell.complexes().get(ADDRESS_SPACE)):
-        return None
+        # Without qconf, a consumable's default is not known, and may be too small.
+        return 0 if cell.consumes_address_space() else None
     if found.requestable == "FORCED":
         return 0
     return (bytes_in(found.default) or None) if found.consumable != "NO" else None
@@ -61,9 +64,9 @@ def _environments(launch: Launch, options: GridEngineOptions, cell: Cell) -> lis
         return []
     if options.spanning_environment:
         return [options.spanning_environment]
-    names = suitable(
-        cell.environments(), job.slots_per_chunk, job.chunks, options.parallel_environment
-    )
+    on_one_host = options.parallel_environment
+    known = cell.environments() or [*_USUAL, Environment(on_one_host, "$pe_slots", is_plain=True)]
+    names = suitable(known, job.slots_per_chunk, job.chunks, on_one_host)
     return [name for name in names if cell.offers(name, launch.queues)]
 
 

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from gridhost.runner import LocalRunner, Reply
+from gridhost.runner import LocalRunner
 from gridmodel.errors import LimitReached, Refused
 from gridmodel.jobspec import Array
 from gridmodel.site.backends import BackendSettings
@@ -17,7 +17,6 @@ from tests.launching import new_launch, output_of, shell_job
 from tests.live.harness import require
 from tests.live.test_sge_faults import queue_setting
 from tests.lrms.contract.suite import Submitted
-from tests.lrms.pbs.recordings import replaying
 
 MB = 2**20
 ENVIRONMENTS = [
@@ -214,10 +213,48 @@ def test_an_unsound_cell_is_named(cell):
     assert (level, "lets no job ask for h_rss" in problem) == ("error", True)
 
 
-def test_a_site_that_keeps_qconf_from_users_still_takes_jobs(tmp_path):
-    denied = Reply(1, b"", b"qconf is for the staff\n")
-    backend = replaying(GridEngine, {"qconf": denied, "qsub -terse": b"7\n"})
-    launch = new_launch(tmp_path, shell_job("true", job_type="mpi", count=2, max_memory_bytes=MB))
+@pytest.fixture
+def submit_host(tmp_path, monkeypatch):
+    """This process's commands are those of a host that is no administration host."""
+    (qconf := tmp_path / "bin/qconf").parent.mkdir()
+    qconf.write_text("#!/bin/sh\necho 'denied: host \"ce\" is not an admin host' >&2; exit 1\n")
+    qconf.chmod(0o755)
+    monkeypatch.setenv("PATH", str(qconf.parent), prepend=":")
 
-    assert backend.submit(launch, backend.wrapper(launch)) == "7"
-    assert ["qconf -sc shows nothing" in each.problem for each in backend.diagnose()] == [True]
+
+@pytest.mark.parametrize(
+    ("offered", "chosen"), [("smp mpi", "mpi"), ("smp mpi1", "smp"), ("smp", "smp")]
+)
+def test_without_qconf_the_usual_environments_are_tried(cell, submit_host, asked, offered, chosen):
+    cell.run("qconf", "-rattr", "queue", "pe_list", offered, "all.q")
+    try:
+        found = asked(job_type="mpi", count=3, max_memory_bytes=MB)
+    finally:
+        cell.run("qconf", "-rattr", "queue", "pe_list", "smp mpi mpi1", "all.q")
+
+    assert found == {"h_rss=1M", f"{chosen} range: 3"}
+    assert faults() == []
+
+
+def test_without_qconf_any_environment_for_mpi_will_do(cell, submit_host, asked):
+    file = cell.root / "tmp/openmpi"
+    file.write_text(re.sub("pe_name .*", "pe_name openmpi", cell.run("qconf", "-sp", "mpi")))
+    cell.run("qconf", "-Ap", file)
+    cell.run("qconf", "-rattr", "queue", "pe_list", "smp openmpi", "all.q")
+    try:
+        assert asked(job_type="mpi", count=3) == {"*mpi* range: 3"}
+    finally:
+        cell.clear()
+        cell.run("qconf", "-rattr", "queue", "pe_list", "smp mpi mpi1", "all.q")
+        cell.run("qconf", "-dp", "openmpi")
+
+
+def test_without_qconf_a_consumable_h_vmem_is_asked_for(cell, submit_host, asked):
+    host = cell.run("qconf", "-sel").strip()
+    with complex_as(cell, "h_vmem", "YES YES 2G"):
+        cell.run("qconf", "-aattr", "exechost", "complex_values", "h_vmem=64G", host)
+        try:
+            assert asked(max_memory_bytes=3000 * MB) == {"h_rss=3000M", "h_vmem=3000M"}
+            assert "too little for Java" in faults()[0][1]
+        finally:
+            cell.run("qconf", "-dattr", "exechost", "complex_values", "h_vmem=64G", host)
