@@ -7,6 +7,7 @@ import hashlib
 import os
 import re
 import threading
+from collections.abc import Container
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -50,8 +51,8 @@ def pool_use(directory: Path, pool: str) -> PoolUse:
     return PoolUse(links.count(_FREE), len(links))
 
 
-def take_lease(directory: Path, pool: str, lease_name: str) -> str:
-    """The account that the lease holds, or else a free one, which it holds from now on."""
+def take_lease(directory: Path, pool: str, lease_name: str, reserved: Container[str] = ()) -> str:
+    """The account that the lease holds, or else from now on a free one that is not reserved."""
     if not re.fullmatch(r"%[!-.0-~]*", lease_name) or len(lease_name) > MAX_NAME_LENGTH:
         raise BadInput(f"{lease_name[:200]!r} is not the name of a lease")
     if not re.fullmatch(r"\w[\w.@$-]*", pool):
@@ -59,7 +60,9 @@ def take_lease(directory: Path, pool: str, lease_name: str) -> str:
     lease = directory / lease_name
     try:
         with _taking:
-            return _held(lease, pool) or _inherited(lease, pool) or _take_free(lease, pool)
+            return (
+                _held(lease, pool) or _inherited(lease, pool) or _take_free(lease, pool, reserved)
+            )
     except OSError as error:
         raise BadConfiguration(
             f"cannot lease from the pool {pool}: {error.strerror}", place=Place(str(directory))
@@ -104,7 +107,7 @@ def _inherited(lease: Path, pool: str) -> str | None:
     return None
 
 
-def _take_free(lease: Path, pool: str) -> str:
+def _take_free(lease: Path, pool: str, reserved: Container[str]) -> str:
     accounts = pool_accounts(lease.parent, pool)
     if not accounts:
         raise BadConfiguration(
@@ -114,7 +117,7 @@ def _take_free(lease: Path, pool: str) -> str:
         )
     for account in accounts:
         file = lease.parent / account
-        if file.lstat().st_nlink != _FREE:
+        if account in reserved or file.lstat().st_nlink != _FREE:
             continue
         # If the lease has just appeared, another process took it for the same person.
         with suppress(FileExistsError):

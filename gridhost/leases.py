@@ -1,8 +1,9 @@
 """Freeing pool accounts whose leases are idle, with nothing of the last holder left in the home."""
 
 import os
+import pwd
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -38,6 +39,15 @@ def leases_in(gridmapdir: Path) -> list[Lease]:
     return sorted(leases, key=lambda lease: lease.account)
 
 
+def sharing_homes_with(accounts: Iterable[str], leases: Iterable[Lease]) -> set[str]:
+    """The leased accounts whose cleaning would touch the home of one of these."""
+    names = set(accounts)
+    homes = filter(None, map(_home, names))
+    touched = {directory for home in homes for directory in (home, *home.parents)}
+    leased = (lease.account for lease in leases)
+    return {account for account in leased if account in names or _home(account) in touched}
+
+
 def expire(lease: Lease) -> bool:
     """Clean the home and free the account, unless the holder has just come back."""
     if lease.path.lstat().st_nlink > 2:
@@ -58,6 +68,13 @@ def expire(lease: Lease) -> bool:
         _empty_home(account)
     held.unlink()
     return True
+
+
+def _home(account: str) -> Path | None:
+    try:
+        return Path(os.path.realpath(pwd.getpwnam(account).pw_dir))
+    except KeyError:
+        return None
 
 
 def _check_home(account: Account) -> None:

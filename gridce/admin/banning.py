@@ -1,7 +1,7 @@
 """The ban lists as an admin sees them, and the jobs of those who are banned."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -15,9 +15,10 @@ from gridhost.storage import Storage
 from gridmodel.batches import batches
 from gridmodel.site import Site
 from gridmodel.states import Action
-from jobmanager.identity.bans import list_bans
+from jobmanager.identity.bans import add_ban, list_bans
+from jobmanager.identity.knownfiles import known_files, note_files
 from jobmanager.identity.people import QUOTED, People
-from jobmanager.identity.watched import meaningful_lines
+from jobmanager.identity.watched import gone, meaningful_lines
 from jobmanager.store import writes
 from jobmanager.store.job import Request
 from jobmanager.store.tables import SCHEMA, jobs
@@ -31,8 +32,18 @@ class Ban(NamedTuple):
     file: str
 
 
+def ban_in(home: Path, who: str, reason: str) -> bool:
+    """False if they were banned already."""
+    # A new list in place of a lost one would lift all other bans.
+    _require_present(home / BANS, known_files(home))
+    is_new = add_ban(home / BANS, who, reason)
+    note_files(home, [home / BANS])
+    return is_new
+
+
 def all_bans(home: Path, site: Site) -> Iterator[Ban]:
     for path in filter(None, dict.fromkeys((home / BANS, site.identity.ban_file))):
+        _require_present(path, known_files(home) if path == home / BANS else [path])
         if entries := list_bans(path):
             lines = (line for _, line in meaningful_lines(path.read_bytes(), str(path)))
             for entry, match in zip(entries, map(_REASON.fullmatch, lines), strict=False):
@@ -53,6 +64,11 @@ def cancel_jobs(storage: Storage, who: str) -> list[int]:
     with changing_store(storage) as connection:
         covered = batches(_unfinished(connection, People([who.strip()])))
         return [each for some in covered for each in writes.ask(connection, some, request)]
+
+
+def _require_present(path: Path, expected: Container[Path]) -> None:
+    if path in expected and not path.exists():
+        raise gone(path)
 
 
 def _unfinished(connection: Connection, banned: People) -> list[int]:

@@ -21,6 +21,7 @@ from gridmodel.times import when
 from jobmanager.identity.authority import Authority
 from jobmanager.identity.certificates import expiry, extension, parse_certificate
 from jobmanager.identity.findings import expiring
+from jobmanager.identity.knownfiles import known_files
 from jobmanager.identity.tls import load_credential
 
 UNREADABLE_KEY = "run this as root"
@@ -56,6 +57,7 @@ def trust_and_maps(installation: Installation, service_account: str | None) -> I
             site.identity,
             partial(gridmapdir.take_lease, site.identity.gridmapdir),
             ban_file=installation.home / BANS,
+            known_files=known_files(installation.home),
             host=site.host,
             service_account=service_account,
         )

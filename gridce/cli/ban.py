@@ -4,7 +4,7 @@ import time
 
 import click
 
-from gridce.admin.banning import all_bans, bans_covering, cancel_jobs
+from gridce.admin.banning import all_bans, ban_in, bans_covering, cancel_jobs
 from gridce.admin.health import is_served
 from gridce.admin.home import as_owner_of, require_admin
 from gridce.cli.listing import print_json_array, print_table
@@ -14,7 +14,7 @@ from gridce.installation import Installation
 from gridhost.files import make_directory
 from gridmodel.errors import Conflict, NotFound
 from gridmodel.text import counted, printable
-from jobmanager.identity.bans import add_ban, remove_ban
+from jobmanager.identity.bans import remove_ban
 from jobmanager.identity.people import check_person
 
 # The service looks at the list every two seconds.
@@ -54,7 +54,7 @@ def ban(
         raise click.UsageError("give either WHO, or --list and perhaps --json")
     check_person(who := who.strip())
     with as_owner_of(make_directory(home)):
-        is_new = add_ban(home / BANS, who, reason)
+        is_new = ban_in(home, who, reason)
     click.echo(f"{who} is banned" if is_new else f"{who} was already banned")
     if cancel:
         _cancel(installation, who)

@@ -15,9 +15,12 @@ from gridce.cli.main import complain
 from gridce.cli.options import json_option, pass_installation
 from gridce.installation import Installation
 from gridhost.leases import expire as expire_lease
-from gridhost.leases import leases_in
+from gridhost.leases import leases_in, sharing_homes_with
 from gridmodel.cluster import about_bad_rows
 from gridmodel.errors import BadInput, GridceError, TryLater
+from jobmanager.identity.accounts import personal_accounts, read_maps
+from jobmanager.identity.knownfiles import known_files
+from jobmanager.identity.watched import WatchedFiles
 from jobmanager.store.tables import jobs
 
 _DAY = 86400
@@ -66,10 +69,13 @@ def expire(installation: Installation, idle_days: int, dry_run: bool) -> None:
     held = leases_in(installation.site.identity.gridmapdir)
     idle = [lease for lease in held if lease.last_used < before]
     busy = _accounts_with_jobs(installation) if idle else set()
+    personal = sharing_homes_with(_named_accounts(installation), idle) if idle else set()
     status = 0
     for lease in idle:
         try:
-            if lease.account in busy:
+            if lease.account in personal:
+                click.echo(f"kept {lease.account}, whose home a map or a setting gives out by name")
+            elif lease.account in busy:
                 click.echo(f"kept {lease.account}, which has jobs or their files")
             elif dry_run or expire_lease(lease):
                 click.echo(f"{'would free' if dry_run else 'freed'} {lease.account}")
@@ -77,6 +83,16 @@ def expire(installation: Installation, idle_days: int, dry_run: bool) -> None:
             complain(str(error))
             status = 1
     sys.exit(status)
+
+
+def _named_accounts(installation: Installation) -> set[str]:
+    """A map that is bad or missing is an error, since it may name any account."""
+    site, identity = installation.site, installation.site.identity
+    with as_owner_of(installation.home):
+        expected = known_files(installation.home)
+    given = identity.model_fields_set & {"grid_mapfile", "fqan_mapfile"}
+    files = WatchedFiles(expected | {getattr(identity, key) for key in given})
+    return personal_accounts(identity, *read_maps(identity, files)) | {site.service.account}
 
 
 def _accounts_with_jobs(installation: Installation) -> set[str]:

@@ -25,6 +25,7 @@ from gridmodel.errors import Conflict, GridceError
 from jobmanager.engine.desk import Desk
 from jobmanager.engine.engine import running_engine
 from jobmanager.identity.authority import Authority
+from jobmanager.identity.knownfiles import known_files
 
 THREADS = 32
 
@@ -74,6 +75,7 @@ async def _serve(installation: Installation, powers: Powers) -> None:
         site.identity,
         powers.take_lease,
         ban_file=home / BANS,
+        known_files=known_files(home),
         host=site.host,
         service_account=site.service.account if powers.line else None,
     )

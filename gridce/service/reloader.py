@@ -1,4 +1,4 @@
-"""Noticing changed files. A bad replacement is reported, and the old content stays in use."""
+"""Noticing changed files. One that is bad or gone is reported, and the old content stays in use."""
 
 import asyncio
 import logging
@@ -15,6 +15,7 @@ from jobmanager.engine.chore import Chore
 from jobmanager.engine.engine import Engine
 from jobmanager.identity.authority import Authority
 from jobmanager.identity.certificates import pem_expiry
+from jobmanager.identity.knownfiles import note_files
 from jobmanager.identity.tls import ServerTls
 from lrms.backend import AnyBackend
 
@@ -82,6 +83,7 @@ class Reloader(Chore):
 
     def _reload_identity(self) -> None:
         problems = self._authority.refresh()
+        note_files(self.installation.home, self._authority.files_in_use())
         if self._powers.line:
             require_roots_maps(self.installation.site.identity)
         if problems:

@@ -1,5 +1,6 @@
 """What root's configuration lets the privileged process do. As a program, it is that process."""
 
+import os
 import socket
 import sys
 from contextlib import suppress
@@ -13,7 +14,13 @@ from gridhost.keeper import Keeper
 from gridmodel.errors import BadConfiguration, GridceError
 from gridmodel.site import Site
 from gridmodel.site.identity import IdentitySettings
-from jobmanager.identity.accounts import groups_of, job_accounts, read_maps, why_unfit
+from jobmanager.identity.accounts import (
+    groups_of,
+    job_accounts,
+    personal_accounts,
+    read_maps,
+    why_unfit,
+)
 from jobmanager.identity.watched import WatchedFiles
 
 
@@ -44,7 +51,7 @@ class RootsRules:
         self._reread()
         if pool not in self._accounts.pools:
             raise BadConfiguration(f"the configuration names no pool {pool}")
-        return gridmapdir.take_lease(self._site.identity.gridmapdir, pool, lease)
+        return gridmapdir.take_lease(self._site.identity.gridmapdir, pool, lease, self._personal)
 
     def host_credential(self) -> tuple[str, str]:
         self._reread()
@@ -69,6 +76,7 @@ class RootsRules:
             maps = read_maps(site.identity, self._files)
         if site is not self._site or version != self._files.version or not sources:
             self._accounts = job_accounts(site.identity, *maps)
+            self._personal = personal_accounts(site.identity, *maps)
         self._sources, self._site = sources, site
 
 
@@ -86,5 +94,8 @@ def read_host_credential(settings: IdentitySettings) -> tuple[str, str]:
 
 if __name__ == "__main__":
     _, descriptor, *configuration = sys.argv
-    rules = RootsRules(Path(configuration[0]) if configuration else None)
+    try:
+        rules = RootsRules(Path(configuration[0]) if configuration else None)
+    except (GridceError, OSError):
+        sys.exit(os.EX_CONFIG)  # the service reads the same files, and says what is wrong
     guard(socket.socket(fileno=int(descriptor)), Keeper(rules).serve)

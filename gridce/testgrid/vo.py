@@ -61,7 +61,8 @@ class VomsServer:
             _NO_REVOCATION: core.Null().dump(),
             key_id.oid.dotted_string: key_id.public_bytes(),
         }
-        issued_to = {"issuer": _names(holder.issuer), "serial": holder.serial_number}
+        # The subject, as VOMS writes by default. ARC refuses the issuer that the standard asks for.
+        issued_to = {"issuer": _names(holder.subject), "serial": holder.serial_number}
         return cms.AttributeCertificateInfoV2(
             {
                 "version": "v2",

@@ -60,7 +60,7 @@ class IdentitySettings(Frozen):
     gridmapdir: AbsolutePath = GRID_SECURITY / "gridmapdir"
     ban_file: AbsolutePath | None = None
 
-    require_crl: bool = False
+    require_crl: bool = True
     limited_proxies_submit: bool = False
     # The VO of a caller with no VOMS attributes, by DN pattern, account or pool.
     default_vos: dict[

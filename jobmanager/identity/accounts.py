@@ -47,6 +47,12 @@ def job_accounts(settings: IdentitySettings, dn_map: MapFile, fqan_map: MapFile)
     )
 
 
+def personal_accounts(settings: IdentitySettings, dn_map: MapFile, fqan_map: MapFile) -> set[str]:
+    """Those that are somebody's by name. They are never leased or cleaned, even in a pool."""
+    mapped = (each for each in dn_map.all_targets | fqan_map.all_targets if each[0] != ".")
+    return {*mapped, *job_accounts(settings, dn_map, fqan_map).names}
+
+
 def read_maps(settings: IdentitySettings, files: WatchedFiles) -> tuple[MapFile, MapFile]:
     """The map of DNs and the map of FQANs."""
     return (

@@ -17,14 +17,17 @@ TARGETS = "2.5.29.55"
 _CONSTRUCTED = 1
 _MAX_TARGET_DEPTH = 6
 
+# Each part's types and values. An x509.Name cannot be made with a CN of more than 64 bytes.
+NameParts = list[set[tuple[str, str | bytes]]]
+
 
 class AttributeCertificate(NamedTuple):
     vo: str
     server: str
     fqans: tuple[FQAN, ...]
-    holder: x509.Name
+    holder: NameParts
     holder_serial: int
-    issuer: x509.Name
+    issuer: NameParts
     starts: float
     ends: float
     # None if it is good for every host.
@@ -39,6 +42,10 @@ class AttributeCertificate(NamedTuple):
 def parse_attribute_certificates(der: bytes) -> list[AttributeCertificate]:
     """Raises one of `certificates.MALFORMED` if the extension is not as VOMS writes it."""
     return [_parse(cms.AttributeCertificateV2.load(each)) for each in _nested_items(der)]
+
+
+def parts_of(name: x509.Name) -> NameParts:
+    return [{(each.oid.dotted_string, each.value) for each in part} for part in name.rdns]
 
 
 def _parse(certificate: Any) -> AttributeCertificate:
@@ -72,14 +79,9 @@ def _parse(certificate: Any) -> AttributeCertificate:
     )
 
 
-def _directory_name(names: Any) -> x509.Name:
-    return x509.Name(
-        x509.RelativeDistinguishedName(
-            x509.NameAttribute(x509.ObjectIdentifier(each["type"].dotted), each["value"].native)
-            for each in part
-        )
-        for part in names[0].chosen.chosen
-    )
+def _directory_name(names: Any) -> NameParts:
+    parts = names[0].chosen.chosen
+    return [{(each["type"].dotted, each["value"].native) for each in part} for part in parts]
 
 
 def _items(der: bytes) -> list[bytes]:

@@ -5,7 +5,7 @@ import hashlib
 import socket
 import threading
 import time
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Collection, Hashable, Sequence
 from pathlib import Path
 
 from gridmodel.caller import Caller
@@ -32,6 +32,7 @@ class Authority:
         take_lease: TakeLease,
         *,
         ban_file: Path | None = None,
+        known_files: Collection[Path] = (),
         host: str | None = None,
         service_account: str | None = None,
         clock: Callable[[], float] = time.time,
@@ -41,7 +42,7 @@ class Authority:
         self._host = host or socket.gethostname()
         self._service_account = service_account
         self._clock = clock
-        self._files = WatchedFiles()
+        self._files = WatchedFiles(known_files)
         self._loading = threading.Lock()
         self._discovered: dict[str, DiscoveredKeys] = {}
         self.configure(settings)
@@ -88,6 +89,11 @@ class Authority:
             if self._files.version != self._version:
                 self._adopt(policy)
             return [str(problem) for problem in self._files.problems()]
+
+    def files_in_use(self) -> set[Path]:
+        """Those that a later start is to be given as `known_files`."""
+        with self._loading:
+            return self._memory.judge.policy.named_files & self._files.with_content()
 
     def findings(self) -> list[Finding]:
         """What is wrong or soon will be, errors first. Looks at every CA, account and pool."""

@@ -1,5 +1,6 @@
 """What we read from a single X.509 certificate."""
 
+import warnings
 from typing import TypeVar
 
 from cryptography import x509
@@ -19,6 +20,12 @@ MALFORMED = (
     x509.InvalidVersion,
     x509.UnsupportedGeneralNameType,
 )
+
+WEAK_DIGESTS = ("md5", "sha1")
+
+# Accredited CAs have the serial number 0, and issue names that are longer than RFC 5280 allows.
+warnings.filterwarnings("ignore", "Parsed a serial number which wasn't positive")
+warnings.filterwarnings("ignore", "Attribute's length must be")
 
 # OpenSSL's spellings, where those of RFC 4514 differ or are missing.
 _TYPE_NAMES = {

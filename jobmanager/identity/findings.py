@@ -40,7 +40,7 @@ def find_faults(
     policy: Policy, problems: list[BadConfiguration], service_account: str | None, now: float
 ) -> list[Finding]:
     named = job_accounts(policy.settings, policy.dn_map, policy.fqan_map)
-    findings = [*map(_bad_file, problems), *_missing_files(policy)]
+    findings = [*map(_bad_file, problems), *_missing_files(policy, problems)]
     for ca in policy.trust.cas:
         findings += _of_ca(ca, policy.settings.require_crl, now)
     accounts = sorted(named.names)
@@ -73,14 +73,16 @@ def _bad_file(error: BadConfiguration) -> Finding:
     return Finding(Severity.ERROR, "file", f"{error.place}: {error.problem}", remedy)
 
 
-def _missing_files(policy: Policy) -> Iterator[Finding]:
+def _missing_files(policy: Policy, problems: list[BadConfiguration]) -> Iterator[Finding]:
     """Files that the admin named. A default path may well be absent."""
     settings = policy.settings
-    read = ("ca_directory", "voms_directory", "grid_mapfile", "fqan_mapfile", "ban_file")
+    read = ("ca_directory", "voms_directory", "grid_mapfile", "fqan_mapfile")
     named = [getattr(settings, key) for key in read if key in settings.model_fields_set]
-    for path in filterfalse(os.path.exists, filter(None, [*named, *policy.keys])):
-        remedy = "create it, or correct its path in the identity section"
-        yield Finding(Severity.WARNING, "file", f"{path} does not exist", remedy)
+    reported = {str(problem.place) for problem in problems}
+    for path in filterfalse(os.path.exists, [*named, *policy.keys]):
+        if str(path) not in reported:
+            remedy = "create it, or correct its path in the identity section"
+            yield Finding(Severity.WARNING, "file", f"{path} does not exist", remedy)
 
 
 def _of_ca(ca: TrustedCA, require_crl: bool, now: float) -> Iterator[Finding]:

@@ -95,6 +95,8 @@ def _https_opener(grid_cas: str) -> urllib.request.OpenerDirector:
         context.load_verify_locations(cadata=grid_cas)
     proxy = urllib.request.getproxies().get("https")
     opener = urllib.request.OpenerDirector()
+    # Front ends such as Cloudflare's refuse urllib's own.
+    opener.addheaders = [("User-Agent", "gridce")]
     for handler in (
         urllib.request.ProxyHandler({"https": proxy} if proxy else {}),
         urllib.request.HTTPSHandler(context=context),

@@ -11,22 +11,31 @@ from jobmanager.identity.people import COMMENT, QUOTED, check_person, fqan_match
 from jobmanager.identity.watched import meaningful_lines
 
 _LINE = re.compile(
-    rf'(?:{QUOTED}\s*|(?P<bare>[^\s"]+)\s+)(?P<target>{TARGET})(?:\s*,\s*{TARGET})*,?{COMMENT}'
+    rf'(?:{QUOTED}\s*|(?P<bare>[^\s"]+)\s+)'
+    rf"(?P<targets>{TARGET}(?:\s*,\s*{TARGET})*),?{COMMENT}"
 )
 
 
 class Mapping(NamedTuple):
     name: str
-    # An account, or with a leading dot a pool.
-    target: str
+    # Each is an account, or with a leading dot a pool.
+    targets: tuple[str, ...]
     place: Place
+
+    @property
+    def target(self) -> str:
+        """The only one that gridce gives out."""
+        return self.targets[0]
 
 
 class MapFile:
     def __init__(self, mappings: Iterable[Mapping] = ()) -> None:
         self.of_dns: dict[str, Mapping] = {}
         self.of_fqans: list[Mapping] = []
+        # Also those that only another program that shares the file would give out.
+        self.all_targets: set[str] = set()
         for mapping in mappings:
+            self.all_targets.update(mapping.targets)
             if dn.is_dn(mapping.name):
                 self.of_dns.setdefault(dn.comparable(mapping.name), mapping)
             else:
@@ -66,4 +75,4 @@ def _mapping(line: str, place: Place) -> Mapping:
             remedy="write it with slashes, as in /O=Grid/CN=Ann or /astro/Role=pilot",
         )
     check_person(name, place)
-    return Mapping(name, match["target"], place)
+    return Mapping(name, tuple(re.findall(TARGET, match["targets"])), place)

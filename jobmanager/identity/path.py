@@ -7,7 +7,7 @@ from cryptography.x509.oid import ExtensionOID
 from gridmodel import dn
 from gridmodel.caller import NotAuthenticated
 from gridmodel.times import when
-from jobmanager.identity.certificates import dn_of, expiry, extension, is_ca
+from jobmanager.identity.certificates import WEAK_DIGESTS, dn_of, expiry, extension, is_ca
 from jobmanager.identity.trust import Trust, TrustedCA
 
 MAX_CAS = 8
@@ -66,7 +66,7 @@ def check_alone(certificate: x509.Certificate, kind: str, now: float, renewal: s
         )
     digest = certificate.signature_hash_algorithm
     is_root = certificate.subject == certificate.issuer and is_ca(certificate)
-    if digest and digest.name in ("md5", "sha1") and not is_root:
+    if digest and digest.name in WEAK_DIGESTS and not is_root:
         raise NotAuthenticated(f"{name} is signed with {digest.name}", remedy="use SHA-256")
 
 

@@ -22,7 +22,8 @@ def fqan_matches(fqan: str, pattern: str) -> bool:
     """Whether any spelling of the attribute fits, in any letter case."""
     parsed = FQAN.parse(fqan)
     spellings = (parsed.short, parsed.long, parsed.long.rpartition("/")[0])
-    return any(fnmatchcase(spelling.lower(), pattern.lower()) for spelling in spellings)
+    pattern = pattern.lower().replace("[", "[[]")
+    return any(fnmatchcase(spelling.lower(), pattern) for spelling in spellings)
 
 
 def check_person(entry: str, place: Place | None = None) -> None:
@@ -31,11 +32,30 @@ def check_person(entry: str, place: Place | None = None) -> None:
         if not re.fullmatch(PERSON, entry) or not entry.isprintable():
             raise ValueError
         if entry.startswith("/") and not dn.is_dn(entry):
-            FQAN.parse(re.sub(r"(?i)/(role|capability)=", lambda key: key[0].title(), entry))
+            _check_attribute(entry)
     except ValueError:
         raise BadConfiguration(
             f"{entry[:200]!r} names nobody", place=place, remedy=f"write {PERSON_FORMS}"
         ) from None
+
+
+def _check_attribute(entry: str) -> None:
+    if "*" not in entry and "?" not in entry:
+        FQAN.parse(re.sub(r"(?i)/(role|capability)=", lambda key: key[0].title(), entry))
+    elif " " in entry or not all(map(_may_end_in_a_keyword, entry.lower().split("=")[:-1])):
+        raise ValueError
+
+
+def _may_end_in_a_keyword(pattern: str) -> bool:
+    """A wildcard may stand for a part of the keyword, or for the slash before it."""
+    _, star, end = pattern.rpartition("*")
+    return any(
+        (bool(star) or len(end) >= len(keyword))
+        and all(
+            char in (wanted, "?") for char, wanted in zip(end[::-1], keyword[::-1], strict=False)
+        )
+        for keyword in ("/role", "/capability")
+    )
 
 
 def same_person_key(entry: str) -> str:

@@ -11,7 +11,7 @@ from jobmanager.identity.mapfile import MapFile
 from jobmanager.identity.people import People
 from jobmanager.identity.trust import Trust, read_trust
 from jobmanager.identity.vomsdir import VomsServers, read_vomsdir
-from jobmanager.identity.watched import WatchedFiles
+from jobmanager.identity.watched import WatchedFiles, gone
 
 
 class Policy(NamedTuple):
@@ -25,10 +25,17 @@ class Policy(NamedTuple):
     trust: Trust
     voms_servers: VomsServers
 
+    @property
+    def named_files(self) -> set[Path]:
+        """The maps, ban lists and key sets."""
+        return {self.settings.grid_mapfile, self.settings.fqan_mapfile, *self.bans, *self.keys}
+
 
 def read_policy(settings: IdentitySettings, ban_file: Path | None, files: WatchedFiles) -> Policy:
     """A bad CA shuts out only its own users, but a bad map, ban list or key set is an error."""
     dn_map, fqan_map = read_maps(settings, files)
+    if settings.ban_file and files.require(settings.ban_file, parse_bans) is None:
+        raise gone(settings.ban_file)
     ban_files = filter(None, (settings.ban_file, ban_file))
     key_files = filter(None, (issuer.jwks_file for issuer in settings.issuers))
     return Policy(

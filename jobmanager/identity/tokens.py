@@ -17,6 +17,10 @@ MAX_TOKEN_LENGTH = 16_384
 ALGORITHMS = ("RS256", "RS384", "RS512", "ES256", "ES384", "ES512")
 
 _RENEWAL = "get a new token"
+# These ask for facts about the holder. Any other scope says what the token is for.
+_IDENTITY_SCOPE = re.compile(
+    r"openid|profile|email|address|phone|offline_access|wlcg|wlcg\.groups(:.*)?"
+)
 _Time = Annotated[float, Field(ge=0, lt=2**37)]
 _Group = Annotated[str, Field(pattern=r"^(/[A-Za-z0-9][A-Za-z0-9_.-]*)+$")]
 
@@ -62,7 +66,7 @@ class Token(NamedTuple):
         if rights := frozenset(right for right in Right if f"compute.{right}" in scopes):
             return next(iter(fitting), None), rights
         by_group = next((rule for rule in fitting if rule.group), None)
-        if by_group and not any(scope.startswith(("compute.", "storage.")) for scope in scopes):
+        if by_group and all(map(_IDENTITY_SCOPE.fullmatch, scopes)):
             return by_group, ALL_RIGHTS
         raise NotAllowed(
             "the token has no compute scope",

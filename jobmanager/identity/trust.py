@@ -11,7 +11,13 @@ from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 
 from gridmodel import dn
 from gridmodel.errors import BadConfiguration, Place
-from jobmanager.identity.certificates import MALFORMED, dn_of, parse_certificate, signed_by
+from jobmanager.identity.certificates import (
+    MALFORMED,
+    WEAK_DIGESTS,
+    dn_of,
+    parse_certificate,
+    signed_by,
+)
 from jobmanager.identity.signingpolicy import parse_signing_policy
 from jobmanager.identity.watched import WatchedFiles
 
@@ -61,7 +67,10 @@ def read_trust(directory: Path, files: WatchedFiles) -> Trust:
     for path in paths:
         if _CA_FILE.fullmatch(path.name) and (certificate := files.read(path, parse_certificate)):
             names.setdefault(certificate, []).append(path)
-    crl_paths = [path for path in paths if _CRL_FILE.fullmatch(path.name)]
+    # A CRL goes only with its CA. Otherwise its loss would lift its revocations.
+    ca_stems = {directory / path.stem for own in names.values() for path in own}
+    earlier = (path for path in files.with_content() if path.parent / path.stem in ca_stems)
+    crl_paths = sorted(path for path in {*paths, *earlier} if _CRL_FILE.fullmatch(path.name))
     crl_stems = {path.stem for path in crl_paths}
     crls = [files.read(path, partial(_parse_crl, names)) for path in crl_paths]
     newest = {crl.signer: crl for crl in sorted(filter(None, crls), key=lambda crl: crl.issued)}
@@ -96,10 +105,18 @@ def _parse_crl(cas: Iterable[x509.Certificate], source: bytes, file: str) -> Rev
         named = [ca for ca in cas if ca.subject == crl.issuer]
         # The library refuses with TypeError a kind of key that cannot sign.
         signers = [ca for ca in named if crl.is_signature_valid(ca.public_key())]  # type: ignore[arg-type]
+        digest = crl.signature_hash_algorithm
     except MALFORMED:
         raise BadConfiguration(
             "this is not a PEM revocation list", place=Place(file), remedy="run fetch-crl"
         ) from None
+    # The library calls a signature with such a digest wrong, whoever made it.
+    if named and digest and digest.name in WEAK_DIGESTS:
+        raise BadConfiguration(
+            f"this revocation list is signed with {digest.name}, which is too weak",
+            place=Place(file),
+            remedy="ask the CA to sign it with SHA-256, or remove the CA",
+        )
     if not signers:
         raise BadConfiguration(
             "no trusted CA signed this revocation list", place=Place(file), remedy="run fetch-crl"

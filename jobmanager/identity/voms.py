@@ -14,6 +14,7 @@ from jobmanager.identity.attributecertificate import (
     VOMS_EXTENSION,
     AttributeCertificate,
     parse_attribute_certificates,
+    parts_of,
 )
 from jobmanager.identity.certificates import MALFORMED, dn_of, raw_extension
 from jobmanager.identity.path import check_period
@@ -76,7 +77,7 @@ def _check_signer(
         ) from None
     if certificate.digest not in _DIGESTS:
         raise NotAuthenticated(f"{name} is signed with {certificate.digest}", remedy=_RENEWAL)
-    if certificate.issuer != signer.subject or not _signature_holds(certificate):
+    if certificate.issuer != parts_of(signer.subject) or not _signature_holds(certificate):
         raise NotAuthenticated(f"{name} has a wrong signature", remedy=_RENEWAL)
 
 
@@ -97,8 +98,8 @@ def _signature_holds(certificate: AttributeCertificate) -> bool:
 def _check_content(
     certificate: AttributeCertificate, name: str, person: x509.Certificate, host: str
 ) -> None:
-    # Older servers name the holder by its subject, where the standard asks for its issuer.
-    named = certificate.holder in (person.issuer, person.subject)
+    # VOMS names the holder by its subject, unless told to give its issuer as the standard asks.
+    named = certificate.holder in (parts_of(person.issuer), parts_of(person.subject))
     if not named or certificate.holder_serial != person.serial_number:
         raise NotAuthenticated(f"{name} was issued to another certificate", remedy=_RENEWAL)
     if not certificate.fqans or any(fqan.vo != certificate.vo for fqan in certificate.fqans):

@@ -1,8 +1,9 @@
-"""Files that are read again when they change. A bad replacement keeps the last good content."""
+"""Files that are read again when they change. One that is bad or gone keeps its last content."""
 
 import hashlib
+import os
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
@@ -29,13 +30,15 @@ class _Seen(NamedTuple):
 class WatchedFiles:
     """Not thread-safe. `version` grows whenever anything that was read has changed."""
 
-    def __init__(self) -> None:
+    def __init__(self, expected: Collection[Path] = ()) -> None:
+        """The `expected` files were there before, so their absence is a fault from the start."""
         self.version = 0
+        self._expected = expected
         self._seen: dict[Path, _Seen] = {}
         self._wanted: set[Path] = set()
 
     def read(self, path: Path, parse: Parser[Content]) -> Content | None:
-        """The last good content; None if the file is absent or has never been good."""
+        """The last good content; None if the file has never been there, or never good."""
         content: Content | None = self._look(path, lambda old: _read(path, parse, old)).content
         return content
 
@@ -48,10 +51,16 @@ class WatchedFiles:
         return content
 
     def listing(self, directory: Path) -> list[Path]:
-        return self._look(directory, lambda _: _Seen(sorted(directory.iterdir()))).content or []
+        """What it holds, or last held if it is gone itself. A link to nothing does not count."""
+        return self._look(directory, lambda _: _list(directory)).content or []
+
+    def with_content(self) -> set[Path]:
+        return {path for path, seen in self._seen.items() if seen.content is not None}
 
     def problems(self) -> list[BadConfiguration]:
-        return [seen.problem for seen in self._seen.values() if seen.problem]
+        """A directory's own stands for those of all that is in it."""
+        found = {path: seen.problem for path, seen in self._seen.items() if seen.problem}
+        return [problem for path, problem in found.items() if path.parent not in found]
 
     @contextmanager
     def rereading(self) -> Iterator[None]:
@@ -65,7 +74,10 @@ class WatchedFiles:
         try:
             new = load(old)._replace(problem=None, ever_good=True)
         except (FileNotFoundError, NotADirectoryError):
-            new = _Seen(ever_good=True)
+            if old.content is not None or path in self._expected:
+                new = old._replace(problem=gone(path))
+            else:
+                new = _Seen(ever_good=True)
         except OSError as error:
             problem = BadConfiguration(str(error.strerror), place=Place(str(path)))
             new = old._replace(problem=problem)
@@ -76,6 +88,23 @@ class WatchedFiles:
         self._wanted.add(path)
         self._seen[path] = new
         return new
+
+
+def gone(path: Path) -> BadConfiguration:
+    remedy = "put it back or, to do without what it held, create it empty"
+    return BadConfiguration("this is missing", place=Place(str(path)), remedy=remedy)
+
+
+def _list(directory: Path) -> _Seen:
+    with os.scandir(directory) as entries:
+        return _Seen(sorted(Path(each) for each in entries if _leads_somewhere(each)))
+
+
+def _leads_somewhere(entry: os.DirEntry[str]) -> bool:
+    try:
+        return entry.is_file() or entry.is_dir()
+    except OSError:
+        return True  # reading it will say what is wrong
 
 
 def _read(path: Path, parse: Parser[Any], old: _Seen) -> _Seen:

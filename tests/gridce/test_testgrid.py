@@ -8,13 +8,16 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 import yaml
 from click.testing import CliRunner
+from cryptography import x509
 
 from gridce.cli import testgrid as command
 from gridce.testgrid.directory import job_account
 from gridhost.accounts import own_account
 from gridmodel.errors import BadInput
 from gridmodel.site.identity import IdentitySettings
+from jobmanager.identity.attributecertificate import VOMS_EXTENSION, parse_attribute_certificates
 from jobmanager.identity.authority import Authority
+from jobmanager.identity.certificates import raw_extension
 from jobmanager.identity.tls import peer_chain, server_context
 from tests.live.harness import require
 
@@ -138,3 +141,11 @@ def test_root_must_name_a_fit_account(monkeypatch, account, reason):
     monkeypatch.setattr(os, "geteuid", lambda: 0)
     with pytest.raises(BadInput, match=reason):
         job_account(account)
+
+
+def test_the_attributes_name_their_holder_as_arc_needs(grid):
+    """ARC looks for that name within the proxy's own subject or issuer."""
+    proxy = x509.load_pem_x509_certificate((grid / "proxy.pem").read_bytes())
+    (attributes,) = parse_attribute_certificates(raw_extension(proxy, VOMS_EXTENSION))
+
+    assert attributes.signed.count(proxy.issuer.public_bytes()) == 1

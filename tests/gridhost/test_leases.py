@@ -1,6 +1,8 @@
+import pwd
+
 import pytest
 
-from gridhost.leases import expire, leases_in
+from gridhost.leases import Lease, expire, leases_in, sharing_homes_with
 from gridmodel.errors import GridceError
 
 
@@ -14,3 +16,16 @@ def test_an_account_with_two_leases_is_not_cleaned(tmp_path):
         expire(before[0])
 
     assert leases_in(tmp_path) == before
+
+
+def test_a_home_is_somebodys_under_any_name(tmp_path, monkeypatch):
+    (tmp_path / "link").symlink_to("one")
+    homes = {"ann": "link", "bob": "two/bob", "ops001": "one", "ops002": "two", "ops003": "three"}
+    entries = {
+        name: pwd.struct_passwd((name, "x", 1, 1, "", str(tmp_path / home), ""))
+        for name, home in homes.items()
+    }
+    monkeypatch.setattr(pwd, "getpwnam", entries.__getitem__)
+    leases = [Lease(tmp_path, f"ops00{number}", 0) for number in (1, 2, 3, 4)]
+
+    assert sharing_homes_with(["ann", "bob", "ghost"], leases) == {"ops001", "ops002"}

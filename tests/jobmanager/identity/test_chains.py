@@ -106,17 +106,17 @@ def test_an_expired_ca_is_refused(site):
         site.admit(old.issue(ANN.dn))
 
 
-def test_a_crl_may_be_absent_but_not_expired_or_broken(site):
+def test_a_crl_is_needed_unless_the_site_says_otherwise(site):
     site.trust(CA, crl_ends=-DAY)
     with refused("revocation list for the CA .* expired"):
         site.admit(PROXY)
     site.ca_file(".r0").write_text("<html>Not found</html>")
     with refused("no usable revocation list"):
-        site.admit(PROXY)
+        site.admit(PROXY, require_crl=False)
     site.ca_file(".r0").unlink()
-    assert site.admit(PROXY).account == "ann"
+    assert site.admit(PROXY, require_crl=False).account == "ann"
     with refused("no usable revocation list"):
-        site.admit(PROXY, require_crl=True)
+        site.admit(PROXY)
 
 
 def test_a_ca_needs_a_signing_policy(site):

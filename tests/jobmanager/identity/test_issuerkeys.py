@@ -18,6 +18,8 @@ class Pages(BaseHTTPRequestHandler):
     def do_GET(self):
         self.server.asked.append(self.path)
         page = self.server.pages.get(self.path)
+        if self.headers.get("User-Agent", "Python-urllib").startswith("Python-urllib"):
+            page = None  # as some issuers' front ends do
         self.send_response(200 if page else 503)
         self.send_header("Content-Length", len(page or b""))
         self.end_headers()

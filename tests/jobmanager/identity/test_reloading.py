@@ -130,7 +130,7 @@ def test_findings(site):
     site.write("grid-mapfile", '"/CN=A" ghost\n"/CN=B" .bio\n')
     site.write("gridmapdir/bio01", "")
     (site.directory / "gridmapdir/%2f").hardlink_to(site.directory / "gridmapdir/bio01")
-    findings = site.authority(ban_file=site.directory / "typo").findings()
+    findings = site.authority(fqan_mapfile=site.directory / "typo").findings()
     said = [f"{each.severity}: {each.problem}" for each in findings]
     expected = [
         ("error", "has no signing policy"),

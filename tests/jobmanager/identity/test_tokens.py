@@ -96,3 +96,18 @@ def test_es256_and_a_sites_own_audience(site):
     site.write("jwks.json", json.dumps({"keys": [public | KEY_ID]}))
     text = jwt.encode(CLAIMS | {"aud": ["a", "https://ce.example"]}, key, "ES256", KEY_ID)
     assert site.authority(audiences=["https://ce.example"]).from_token(text).vo == "astro"
+
+
+@pytest.mark.parametrize(
+    "scope", ["condor:/READ", "openid read:/data", "compute", "COMPUTE.READ", "wlcg.groups fts"]
+)
+def test_a_group_adds_no_right_to_a_token_that_is_for_something_else(site, scope):
+    authority = site.authority(rules=[{"group": "/astro", "account": "ann"}])
+    with refused("no compute scope", NotAllowed):
+        authority.from_token(token(scope=scope, wlcg_groups=["/astro"]))
+
+
+def test_scopes_that_only_ask_who_the_holder_is_leave_it_to_the_groups(site):
+    authority = site.authority(rules=[{"group": "/astro", "account": "ann"}])
+    asked = token(scope="openid profile wlcg.groups:/astro", wlcg_groups=["/astro"])
+    assert authority.from_token(asked).rights == ALL_RIGHTS

@@ -140,3 +140,18 @@ def test_damaged_attributes_never_grant_anything_else(site, position, flipped):
     else:
         said = caller.fqans
     assert "VOMS" in said or said in ((), ("/astro/Role=NULL/Capability=NULL",))
+
+
+@pytest.mark.filterwarnings("ignore:Attribute's length")
+def test_a_holder_may_have_a_name_of_more_than_64_bytes(site):
+    grid = x509.NameAttribute(x509.NameOID.ORGANIZATION_NAME, "Grid")
+    long = x509.NameAttribute(x509.NameOID.COMMON_NAME, "Robot " * 12 + "Ann", _validate=False)
+    robot = CA.sign(
+        x509.Name([grid, long]),
+        [(each.value, each.critical) for each in ANN.certificate.extensions],
+    )
+    path = voms_proxy_fake(site.directory, site.certificates, robot, VOMS, new_format=False)
+
+    caller = site.authority().from_chain(chain_in(path))
+
+    assert (caller.dn, caller.vo) == (robot.dn, "astro")
