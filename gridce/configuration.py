@@ -4,6 +4,7 @@ import os
 import re
 import stat
 from collections.abc import Iterable
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 from gridce.yamlfile import MAX_BYTES as MAX_BYTES
@@ -14,8 +15,16 @@ from gridmodel.errors import BadConfiguration, Place
 from gridmodel.site import Site
 from lrms.registry import backend_class
 
-# Elsewhere a key with nothing after it keeps its default. Here the key itself names a thing.
+# Here a key with nothing after it still names a thing.
 _NAMED_SECTIONS = {("backends",), ("queues",), ("vos",)}
+# The default of these would let in more than was meant, or publish or keep something else.
+_NEED_A_VALUE = (
+    *("name", "host", "local_vo", "backends", "backends.*.ssh", "database.url", "service.listen"),
+    *("identity.host_*", "identity.*_directory", "identity.*_mapfile", "identity.gridmapdir"),
+    *("identity.ban_file", "identity.audiences", "identity.job_accounts", "identity.issuers.*"),
+    *("queues.*", "vos.*.max_*", "jobs.max_*", "jobs.keep_*", "forwarding.peers.*.queues"),
+    *("bes.enabled", "info.state", "info.*_instances", "accounting.*"),
+)
 
 
 def override_directory(config: Path) -> Path:
@@ -40,7 +49,7 @@ def load_site(path: Path, *, roots_only: bool = False) -> Site:
 
 def parse_site(sources: Iterable[Source]) -> Site:
     """A later source adds to the sections of the earlier ones, and replaces other values."""
-    document = Layers([Document(source, _has_names) for source in sources])
+    document = Layers([Document(source, _has_names, _needs_value) for source in sources])
     site = document.validated(Site, document.content, ())
     for key, problem in site.dangling_names():
         raise document.mistake(key, problem)
@@ -83,3 +92,8 @@ def _read_files(config: Path) -> list[Source]:
 
 def _has_names(section: Key) -> bool:
     return section in _NAMED_SECTIONS
+
+
+def _needs_value(key: Key) -> bool:
+    dotted = ".".join(map(str, key))
+    return any(fnmatchcase(dotted, pattern) for pattern in _NEED_A_VALUE)

@@ -16,6 +16,8 @@ MAX_BYTES = 2**20
 MAX_DEPTH = 20
 MAX_VALUES = 200_000
 
+_NO_VALUE, _GIVE_ONE = "this has no value", "give it one, or remove the line"
+
 Key = tuple[str | int, ...]
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -33,10 +35,16 @@ def read_source(path: Path) -> Source:
 class Document:
     """A YAML file whose values all stay text, so that YAML cannot read 10:30 as 630."""
 
-    def __init__(self, source: Source, has_names: Callable[[Key], bool]) -> None:
-        """A key with nothing after it is left out, except in the sections where keys are names."""
+    def __init__(
+        self,
+        source: Source,
+        has_names: Callable[[Key], bool],
+        needs_value: Callable[[Key], bool] = lambda _: False,
+    ) -> None:
+        """A key with nothing after it is left out, unless it is a name or needs a value."""
         self._file = source.file
         self._has_names = has_names
+        self._needs_value = needs_value
         self._lines: dict[Key, int] = {}
         root = self._compose(source.content)
         self.content = {} if root is None or _is_blank(root) else self._plain(root, ())
@@ -97,6 +105,10 @@ class Document:
                 content[name.value] = self._plain(value, key)
             elif self._has_names(parent):
                 content[name.value] = {}
+            elif self._needs_value(key):
+                if not value.value:
+                    raise self.mistake(key, _NO_VALUE, _GIVE_ONE)
+                content[name.value] = None
         return content
 
 
@@ -140,6 +152,8 @@ def in_words(error: ErrorDetails, model: type[BaseModel]) -> tuple[str, str]:
             return "there is no such setting", did_you_mean(str(error["loc"][-1]), _keys(model))
         case "missing":
             return "this setting is required", ""
+        case _ if error["input"] is None:
+            return _NO_VALUE, _GIVE_ONE
         case "model_type" | "dict_type":
             problem = "expected lines of the form `key: value`"
         case "tuple_type" | "list_type":

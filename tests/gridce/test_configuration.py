@@ -140,3 +140,31 @@ def test_the_privileged_process_believes_only_roots_files(load, override, tmp_pa
 
     with pytest.raises(BadConfiguration, match=f"{name}: .* only root may write"):
         RootsRules(tmp_path / "gridce.yaml")
+
+
+@pytest.mark.parametrize(
+    ("content", "key"),
+    [
+        ("name:", "name"),
+        ("name: ~", "name"),
+        ("backends:\n  # sge: {lrms: sge}", "backends"),
+        ("identity:\n  ban_file:", "identity.ban_file"),
+        ("identity:\n  issuers:\n  - rules:\n    - subject:", "identity.issuers.0.rules.0.subject"),
+        ("queues:\n  all.q:\n    vos:", "queues.all.q.vos"),
+        ("queues:\n  long:\n    vos: null", "queues.long.vos"),
+        ("vos:\n  astro:\n    max_jobs:", "vos.astro.max_jobs"),
+        ("accounting:\n  cut_over:", "accounting.cut_over"),
+        ("database:\n  url:", "database.url"),
+    ],
+)
+def test_a_key_whose_default_cannot_have_been_meant_needs_a_value(load, content, key):
+    with pytest.raises(BadConfiguration, match=rf"yaml:\d: {key}: this has no value; give it"):
+        load(content)
+
+
+def test_a_section_may_be_empty_and_null_says_none(load, override):
+    override("a.yaml", "vos: {astro: {max_jobs: null}}")
+
+    site = load("identity:\naccounting:\nqueues:\n  long:\nvos: {astro: {max_jobs: 5}}")
+
+    assert (list(site.queues), site.vos["astro"].max_jobs) == (["long"], None)
