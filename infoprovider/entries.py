@@ -15,8 +15,6 @@ UNKNOWN_LIMIT = 999999999
 UNKNOWN_COUNT = 444444
 UNKNOWN_WAIT = 2146660842
 
-_SI00_PER_UNIT = {"Si2k": 1, "HEPSPEC": 250, "HEPscore23": 250}
-
 
 class Publication(NamedTuple):
     site: Site
@@ -32,9 +30,9 @@ class Publication(NamedTuple):
 
     @property
     def si00(self) -> int:
-        """A core's power in SpecInt2000, by the WLCG's conversions. 0 is unknown."""
+        """A core's power in SpecInt2000. 0 is unknown."""
         benchmark = self.site.accounting.benchmark
-        return round(benchmark.value * _SI00_PER_UNIT[benchmark.type]) if benchmark else 0
+        return benchmark.si00 if benchmark else 0
 
     def workers_id(self, backend: BackendState) -> str:
         several = len(self.backends) > 1

@@ -83,7 +83,7 @@ def _ce(publication: Publication, backend: BackendState, queue: QueueState, ce_i
         "HostingCluster": site.host,
         "ImplementationName": "gridce",
         "ImplementationVersion": publication.version,
-        "Capability": [f"CPUScalingReferenceSI00={publication.si00}", *site.info.capabilities],
+        "Capability": _capabilities(publication),
         "AccessControlBaseRule": [party.rule for party in queue.admitted],
         "InfoHostName": site.host,
         "InfoGatekeeperPort": site.published_port,
@@ -211,3 +211,10 @@ def _entry(parent: str, key: str, name: str, classes: str, attributes: Attribute
 def _minutes(figures: Figures, seconds: int | None) -> int:
     """Rounded down, so as to promise no more than a job gets, but not to 0, which reads as none."""
     return entries.limit(figures, None if seconds is None else max(seconds // 60, 1))
+
+
+def _capabilities(publication: Publication) -> list[str]:
+    """The site's own scaling reference stands in place of the benchmark's."""
+    own, scaling = publication.site.info.capabilities, "CPUScalingReferenceSI00="
+    is_stated = any(each.startswith(scaling) for each in own)
+    return [*own] if is_stated else [f"{scaling}{publication.si00}", *own]

@@ -12,6 +12,7 @@ from yaim.functions.registry import FUNCTIONS
 from yaim.host import STATE, Host
 from yaim.reading.nodetypes import functions_of
 from yaim.reading.siteinfo import SiteInfo
+from yaim.reading.unused import unused_on_a_ce, unused_on_a_worker
 from yaim.reading.variables import suggestion
 from yaim.sitefunctions import SiteFunction, site_function
 from yaim.wishes import Change, EmptyFile, File, Link, Note, Wish, text_diff
@@ -60,6 +61,10 @@ class Plan:
                 for wish in FUNCTIONS[step](site, host):
                     self._add(wish, step)
         self._remove_unwanted(steps)
+        if "config_gridce" in steps:
+            self.notes += unused_on_a_ce(site.variables)
+        elif "config_grid_env" in steps:
+            self.notes += unused_on_a_worker(site.variables)
         site.variables.report_missing()
         self.notes += site.variables.misspellings()
 

@@ -62,6 +62,11 @@ class Benchmark(Frozen):
     # The range of the APEL server's column.
     value: float = Field(ge=0.001, lt=10_000_000)
 
+    @property
+    def si00(self) -> int:
+        """In SpecInt2000, by the WLCG's conversions."""
+        return round(self.value * (1 if self.type == "Si2k" else 250))
+
 
 class BenchmarkRule(Benchmark):
     """It fits the jobs that meet all of the conditions that it states."""

@@ -59,7 +59,7 @@ class InfoSettings(Frozen):
     storage_elements: tuple[StorageElement, ...] = ()
     # The site's own, beside those of `jobs.runtime_environments` and of each VO.
     software_tags: tuple[Words, ...] = ()
-    # Beside CPUScalingReferenceSI00, which comes from `accounting.benchmark`.
+    # Unless it is among them, CPUScalingReferenceSI00 comes from `accounting.benchmark`.
     capabilities: tuple[Words, ...] = ()
     # Searched for in QUEUE@HOST, to leave some of the batch system unpublished.
     include_instances: re.Pattern[str] | None = None

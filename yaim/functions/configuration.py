@@ -1,15 +1,17 @@
 """gridce.yaml: the service, its batch system, and who may use which queue."""
 
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 
+from gridmodel.fqan import FQAN
 from gridmodel.site import GATEKEEPER_PORT
 from gridmodel.site.gram import job_manager_names
 from yaim.functions.batch import batch_system, client_of
 from yaim.functions.database import draft_database
 from yaim.functions.draft import Draft
 from yaim.functions.places import CONFIG, fqan_mapfile, service_account, tags_directory
-from yaim.functions.reporting import draft_accounting, draft_info
+from yaim.functions.reporting import draft_accounting, draft_info, require_cut_over
 from yaim.host import Host
 from yaim.reading.siteinfo import SiteInfo, vo_variable
 from yaim.reading.variables import mangled
@@ -34,15 +36,19 @@ def config_gridce(site: SiteInfo, host: Host) -> Iterator[Wish]:
     draft = Draft(site.variables)
     for setting, variable in (("name", "SITE_NAME"), ("host", "CE_HOST")):
         draft.put((setting,), site.variables.required(variable), variable)
-    for part in (_service, _backend, _queues, _vos, _identity, draft_info, draft_accounting):
+    for part in (_service, _backend, _queues, _vos, _identity, draft_info):
         part(site, draft)
-    draft.put(("identity", "ban_file"), _ban_file(site, host), "GRIDCE_BAN_FILE")
+    yield from _views(site, draft)
+    yield from draft_accounting(site, draft)
+    require_cut_over(site, host)
+    draft.put(("identity", "ban_file"), bans := _ban_file(site, host), "GRIDCE_BAN_FILE")
     yield from _job_manager(site, draft)
     yield from draft_database(site, draft)
     yield File(CONFIG, draft.finished())
     yield Directory(CONFIG.with_name("gridce.d"))
-    for variable in ("X509_HOST_CERT", "X509_HOST_KEY"):
-        if host.is_real and not host.exists(path := site.variables.required_path(variable)):
+    credential = map(site.variables.required_path, ("X509_HOST_CERT", "X509_HOST_KEY"))
+    for path in (*(credential if host.is_real else ()), bans):
+        if path and not host.exists(path):
             yield Note(f"{path} is missing, and the service will not start without it")
 
 
@@ -99,22 +105,39 @@ def _queues(site: SiteInfo, draft: Draft) -> None:
 
 def _vos(site: SiteInfo, draft: Draft) -> None:
     variables = site.variables
-    with_views = variables.flag("FQANVOVIEWS", False)
-    viewed = dict.fromkeys(fqan for queue in site.queues for fqan in queue.fqans if with_views)
+    apart = {group for groups in _groups_of_views(site).values() for group in groups}
     for vo in site.vos:
         key, software = ("vos", vo), vo_variable(vo, "SW_DIR")
-        draft.put((*key, "groups"), site.pools.groups_of(vo), "USERS_CONF")
+        groups = [group for group in site.pools.groups_of(vo) if group not in apart]
+        draft.put((*key, "groups"), groups, "USERS_CONF")
         draft.put((*key, "tags_directory"), tags_directory(site, vo), "VO_TAG_DIR")
         if variables.text(software) != ".":
             draft.copy(key, {"software_directory": software})
         draft.copy(key, {"default_storage_element": vo_variable(vo, "DEFAULT_SE")})
         draft.copy(key, {name: vo_variable(vo, name.upper()) for name in _LIMITS})
-        for fqan in viewed:
-            if fqan.vo == vo and (pool := site.pools.of_fqan(fqan)):
-                # Only groups that it has to itself tell its jobs from the rest of the VO's.
-                ordinary = site.pools.by_flag.get((vo, ""))
-                own = [*({*pool.primary_groups} - {*(ordinary.primary_groups if ordinary else ())})]
-                draft.put((*key, "views", fqan.short), tuple(sorted(own)), "FQANVOVIEWS")
+
+
+def _views(site: SiteInfo, draft: Draft) -> Iterator[Note]:
+    for fqan, groups in _groups_of_views(site).items():
+        draft.put(("vos", site.vo_named(fqan.vo), "views", fqan.short), groups, "FQANVOVIEWS")
+        if not groups:
+            yield Note(
+                f"FQANVOVIEWS cannot count the jobs of {fqan.short} apart from its VO's; "
+                "give it accounts with a primary group of their own"
+            )
+
+
+def _groups_of_views(site: SiteInfo) -> dict[FQAN, list[str]]:
+    """Only the groups that an FQAN has to itself tell its jobs from the rest of the VO's."""
+    with_views = site.variables.flag("FQANVOVIEWS", False)
+    viewed = (fqan for queue in site.queues for fqan in queue.fqans if with_views)
+    views: dict[FQAN, list[str]] = {}
+    for fqan in dict.fromkeys(viewed):
+        pool = site.pools.of_fqan(fqan)
+        others = (each for key, each in site.pools.by_flag.items() if each != pool or not key[1])
+        taken = chain(*(each.primary_groups for each in others), *views.values())
+        views[fqan] = sorted({*(pool.primary_groups if pool else ())} - {*taken})
+    return views
 
 
 def _identity(site: SiteInfo, draft: Draft) -> None:
@@ -134,8 +157,10 @@ def _identity(site: SiteInfo, draft: Draft) -> None:
 
 
 def _ban_file(site: SiteInfo, host: Host) -> Path | None:
-    """Those whom the old CE had banned stay banned."""
-    return site.variables.path("GRIDCE_BAN_FILE") or next(filter(host.exists, _LCAS_BANS), None)
+    """Those whom the old CE had banned stay banned, even while their list is missing."""
+    written = host.read(CONFIG) or ""
+    lcas = (path for path in _LCAS_BANS if host.exists(path) or f"ban_file: {path}\n" in written)
+    return site.variables.path("GRIDCE_BAN_FILE") or next(lcas, None)
 
 
 def _issuers(site: SiteInfo, vo: str) -> Iterator[tuple[dict[str, object], str]]:

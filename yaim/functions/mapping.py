@@ -1,5 +1,6 @@
 """Whose attributes the site believes, and which accounts they are given."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,6 +11,7 @@ from yaim.reading.siteinfo import SiteInfo
 from yaim.wishes import Directory, EmptyFile, File, Note, Wish, our_lines
 
 _VOMSES = Path("/etc/vomses")
+_MAPPING = re.compile(r'^[ \t]*"(.*)"[ \t]+([^\s,]+)', re.MULTILINE)
 
 
 def config_gridmapdir(site: SiteInfo, host: Host) -> Iterator[Wish]:
@@ -33,19 +35,34 @@ def config_vomsmap(site: SiteInfo, host: Host) -> Iterator[Wish]:
         for spelling in (role.fqan.long, role.fqan.short)
     )
     yield File(fqan_mapfile(site), lines)
+    yield from _dropped_lines(host, fqan_mapfile(site), lines)
     path = site.variables.required_path("GRIDMAPFILE")
     if path == fqan_mapfile(site):
         site.variables.fault("GRIDMAPFILE", f"{path} is another map file", "name its own")
     elif host.path(path).is_dir():
         site.variables.fault("GRIDMAPFILE", f"{path} is a directory", "name a file")
     else:
-        yield our_lines(path, lines)
+        yield (edit := our_lines(path, lines))
+        yield from _foreign_pools(site, path, edit.edited(host.read(path) or ""))
     for role, pool in site.pools.mappings:
         if role.group and any(role.group not in user.groups for user in pool.users):
             yield Note(
                 f"{role.place}: jobs of {role.fqan.short} will not have the group "
                 f"{role.group.name}; give it to their accounts in users.conf"
             )
+
+
+def _dropped_lines(host: Host, path: Path, lines: str) -> Iterator[Note]:
+    old = set(_MAPPING.findall(host.read(path) or ""))
+    for name, target in sorted(old - set(_MAPPING.findall(lines))):
+        yield Note(f"{path} loses its line for {name} and {target}, which groups.conf lacks")
+
+
+def _foreign_pools(site: SiteInfo, path: Path, content: str) -> Iterator[Note]:
+    """Lines that edg-mkgridmap left keep a VO's members in after the VO has gone."""
+    pools = {target for _, target in _MAPPING.findall(content) if target.startswith(".")}
+    for pool in sorted(pools - {pool.target for pool in site.pools.by_flag.values()}):
+        yield Note(f"lines of yours in {path} map people to {pool}, which no VO in VOS has")
 
 
 def config_vomsdir(site: SiteInfo, host: Host) -> Iterator[Wish]:

@@ -1,12 +1,18 @@
 """gridce.yaml: what the site tells the BDII and APEL."""
 
 import re
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from gridmodel.site.accounting import Benchmark
 from yaim.functions.draft import Draft
+from yaim.functions.places import CONFIG
+from yaim.host import Host
 from yaim.reading.siteinfo import SiteInfo
 from yaim.reading.variables import Variables
+from yaim.wishes import Note
 
 _HARDWARE = {
     "platform": "CE_OS_ARCH",
@@ -23,6 +29,7 @@ _HARDWARE = {
 _MEGABYTES = {"memory": "CE_MINPHYSMEM", "virtual_memory": "CE_MINVIRTMEM"}
 _TOTALS = {"physical_cpus": "CE_PHYSCPU", "logical_cpus": "CE_LOGCPU"}
 _OUTGOING = Path("/var/spool/apel/outgoing")
+_OLD_GRIDINFO = Path("/opt/edg/var/gatekeeper")
 
 
 def draft_info(site: SiteInfo, draft: Draft) -> None:
@@ -38,15 +45,16 @@ def draft_info(site: SiteInfo, draft: Draft) -> None:
     if cores := _described(variables, r"Cores=(\d+(?:\.\d+)?)"):
         draft.put((*hardware, "cores_per_cpu"), round(float(cores)), "CE_OTHERDESCR")
     draft.put(("info", "software_tags"), variables.words("CE_RUNTIMEENV"), "CE_RUNTIMEENV")
-    # gridce derives that one from the benchmark.
-    capabilities = [
-        word for word in variables.words("CE_CAPABILITY") if not word.startswith("CPUScalingRef")
-    ]
+    capabilities = variables.words("CE_CAPABILITY")
+    scaling = " ".join(word for word in capabilities if word.lower().startswith("cpuscalingref"))
+    if scaling and not re.fullmatch(r"CPUScalingReferenceSI00=[0-9]+(\.[0-9]+)?", scaling):
+        problem = f"expected one CPUScalingReferenceSI00=NUMBER, not {scaling!r}"
+        variables.fault("CE_CAPABILITY", problem)
     draft.put(("info", "capabilities"), capabilities, "CE_CAPABILITY")
     draft.put(("info", "storage_elements"), _storage_elements(variables), "SE_LIST")
 
 
-def draft_accounting(site: SiteInfo, draft: Draft) -> None:
+def draft_accounting(site: SiteInfo, draft: Draft) -> Iterator[Note]:
     variables = site.variables
     benchmarks = (
         ("HEPscore23", variables.text("CE_HEPSCORE23"), "CE_HEPSCORE23"),
@@ -55,15 +63,33 @@ def draft_accounting(site: SiteInfo, draft: Draft) -> None:
     )
     if best := next((each for each in benchmarks if each[1]), None):
         draft.put(("accounting", "benchmark"), {"type": best[0], "value": best[1]}, best[2])
+        yield from _other_si00(variables, *best)
     else:
         variables.required("CE_HEPSCORE23", "accounting needs it, CE_OTHERDESCR or CE_SI00")
     draft.copy(("accounting",), {"format": "APEL_FORMAT", "cut_over": "APEL_CUT_OVER"})
+    if not variables.flag("APEL_PUBLISH_USER_DN", True):
+        draft.put(("accounting", "withhold_dns"), True, "APEL_PUBLISH_USER_DN")
     draft.put(("accounting", "machine_name"), variables.name("BATCH_SERVER"), "BATCH_SERVER")
     if variables.text("APEL_ENDPOINT"):
         draft.put(("accounting", "endpoint"), _endpoint(variables), "APEL_ENDPOINT")
     else:
         outgoing = variables.path("APEL_OUTGOING_DIR") or _OUTGOING
         draft.put(("accounting", "outgoing"), outgoing, "APEL_OUTGOING_DIR")
+
+
+def require_cut_over(site: SiteInfo, host: Host) -> None:
+    """On a host that has been an lcg-CE, APEL would be sent its whole history once more."""
+    if host.exists(_OLD_GRIDINFO) and not host.exists(CONFIG):
+        remedy = f"{_OLD_GRIDINFO} shows an earlier CE, so name the first day that gridce reports"
+        site.variables.required("APEL_CUT_OVER", remedy)
+
+
+def _other_si00(variables: Variables, kind: str, value: str, source: str) -> Iterator[Note]:
+    with suppress(ValueError):  # the draft reports a benchmark that is no number
+        si00 = Benchmark.model_validate({"type": kind, "value": value}).si00
+        if source != "CE_SI00" and variables.text("CE_SI00") not in ("", "0", str(si00)):
+            place = variables.values["CE_SI00"].place
+            yield Note(f"{place}: CE_SI00 is not used; {si00} is published, by {source}")
 
 
 def _described(variables: Variables, pattern: str) -> str:

@@ -132,6 +132,14 @@ class Variables:
                 remedy = f"is {near}, at {self.values[near].place}, a misspelling of it?"
             self.fault(name, "this variable is required", remedy)
 
+    def unused(self) -> dict[str, Value]:
+        """Those that nothing has asked for, and that are neither empty nor switched off."""
+        return {
+            name: value
+            for name, value in self.values.items()
+            if name not in self._asked and _FLAGS.get(value.text.strip().lower() or "no", True)
+        }
+
     def misspellings(self) -> Iterator[str]:
         """A warning for each unused variable that is nearly an optional one."""
         unset = self._asked - self.values.keys()
