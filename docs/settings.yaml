@@ -120,7 +120,7 @@ InfoSettings:
   hardware: A typical worker
   storage_elements: Close storage, the most preferred first
   software_tags: The site's own, beside those of `jobs.runtime_environments` and of each VO
-  capabilities: Published beside `CPUScalingReferenceSI00`, which comes from `accounting.benchmark`
+  capabilities: Published as they are. Unless it is among them, `CPUScalingReferenceSI00` comes from `accounting.benchmark`
   include_instances: A regular expression. Only a `QUEUE@HOST` that it is found in is published
   exclude_instances: A regular expression. A `QUEUE@HOST` that it is found in is left out
   assumed_wall_time: In response times, it stands in for the limit of a queue that has none
