@@ -13,7 +13,7 @@ from accounting.apel.jobmessage import job_record
 from accounting.apel.totals import SUMMARY_FORMATS, Totals, summary_records, sync_records
 from accounting.benchmarks import Benchmarks
 from accounting.months import first_and_last_second
-from accounting.ratings import changed_ratings, keep_ratings
+from accounting.ratings import changed_ratings, keep_ratings, ratings_of
 from accounting.selection import Selection
 from accounting.store.database import execute_among, insert_new
 from accounting.store.tables import (
@@ -41,6 +41,10 @@ _HEADERS: dict[str, str] = {
     SYNC: "APEL-sync-message: v0.1\n",
 }
 _FRAME_BYTES = len(car.HEADER + car.FOOTER)
+_MARK_AS_SENT = """
+    UPDATE runs SET message = ?, ever_sent = true, benchmark_type = ?, benchmark_value = ?
+    WHERE id IN
+"""
 
 
 class Message(NamedTuple):
@@ -84,11 +88,9 @@ class Composer:
             return None
         message = _open(connection, form, records)
         sent = jobs[: len(records)]
-        ids = [job.run for job in sent]
-        marking = "UPDATE runs SET message = ?, ever_sent = true WHERE id IN"
-        execute_among(connection, marking, (message.id,), ids)
-        keep_ratings(connection, changed_ratings(sent, self._benchmarks.of))
-        self._last_run = ids[-1]
+        for rating, ids in ratings_of(sent, self._benchmarks.of).items():
+            execute_among(connection, _MARK_AS_SENT, (message.id, *rating), ids)
+        self._last_run = sent[-1].run
         _note_unsynced(connection, runs.c.message == message.id)
         self.without_cpu_time += _without_cpu_time(connection, runs.c.message == message.id)
         return message
