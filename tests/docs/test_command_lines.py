@@ -12,7 +12,7 @@ from gridce.cli.main import main
 from tests.docs.pages import PAGES, ROOT, prose, shell_blocks
 
 PROGRAMS = ("gridce", "yaim", "make")
-TARGETS = re.findall(r"^(\w+):", (ROOT / "Makefile").read_text(), re.MULTILINE)
+TARGETS = re.findall(r"^([\w-]+):", (ROOT / "Makefile").read_text(), re.MULTILINE)
 SOURCES = [file for each in ROOT.glob("*/__init__.py") for file in each.parent.rglob("*.py")]
 # A message that only begins as a command does.
 NO_COMMAND = "gridce does not answer behind this gatekeeper"

@@ -67,6 +67,7 @@ def test_a_path_in_the_store_moves_no_file_of_roots(ce):
 def test_a_batch_command_starts_with_no_id_of_roots(ce):
     (sacct := ce.directory / "sacct").write_text("#!/bin/sh\ngrep Uid: /proc/$$/status >&2; exit 1")
     sacct.chmod(0o755)
+    (ce.directory / "scontrol").symlink_to(sacct)
     ce.configure(backends={"slurm": {"lrms": "slurm", "bin_directory": str(ce.directory)}})
 
     said = ce("account", "ingest", "--live", status=None).stderr
