@@ -14,6 +14,7 @@ from cryptography import x509
 from gridce.admin.results import Result, failure, from_finding
 from gridce.homes import BANS
 from gridce.installation import Installation
+from gridce.service.reloader import require_overrides
 from gridhost import gridmapdir
 from gridmodel.errors import BadConfiguration
 from gridmodel.site import Site
@@ -53,6 +54,7 @@ def host_credential(site: Site, as_root: bool) -> Iterator[Result]:
 def trust_and_maps(installation: Installation, service_account: str | None) -> Iterator[Result]:
     site = installation.site
     try:
+        require_overrides(installation)
         authority = Authority(
             site.identity,
             partial(gridmapdir.take_lease, site.identity.gridmapdir),

@@ -5,7 +5,7 @@ import logging
 from collections.abc import Callable
 from typing import NamedTuple
 
-from gridce.configuration import override_files, read_roots_files
+from gridce.configuration import override_directory, override_files, read_roots_files
 from gridce.installation import Installation
 from gridce.service.powers import Powers
 from gridce.service.rules import require_roots_maps
@@ -15,8 +15,9 @@ from jobmanager.engine.chore import Chore
 from jobmanager.engine.engine import Engine
 from jobmanager.identity.authority import Authority
 from jobmanager.identity.certificates import pem_expiry
-from jobmanager.identity.knownfiles import note_files
+from jobmanager.identity.knownfiles import known_files, note_files
 from jobmanager.identity.tls import ServerTls
+from jobmanager.identity.watched import gone
 from lrms.backend import AnyBackend
 
 _NEED_A_RESTART = ("listen", "port", "gram_port", "account", "idle_timeout")
@@ -42,6 +43,7 @@ class Reloader(Chore):
         self._engine = engine
         self._authority = authority
         self._config_stamp = self._stamp()
+        self._watch_overrides()
         # By what could not be reloaded, the reason.
         self.problems: dict[str, str] = {}
         self.credential: HostCredential | None = None
@@ -74,7 +76,13 @@ class Reloader(Chore):
         self.problems.pop(what, None)
         return True
 
+    def _watch_overrides(self) -> None:
+        require_overrides(self.installation)
+        if (config := self.installation.config) and override_files(config):
+            note_files(self.installation.home, [override_directory(config)])
+
     def _reload_site(self) -> None:
+        self._watch_overrides()
         if self._powers.line and self.installation.config:
             read_roots_files(self.installation.config)  # or only we would take it up
         site = self.installation.read_site()
@@ -116,7 +124,15 @@ class Reloader(Chore):
             files = [path.stat() for path in (config, *override_files(config))] if config else []
         except OSError as error:
             return error.errno
-        return [(status.st_ino, status.st_ctime_ns, status.st_size) for status in files]
+        stamps = [(status.st_ino, status.st_ctime_ns, status.st_size) for status in files]
+        return stamps, config and override_directory(config).exists()
+
+
+def require_overrides(installation: Installation) -> None:
+    """The loss of their whole directory must not lift the limits that they set."""
+    directory = installation.config and override_directory(installation.config)
+    if directory and directory in known_files(installation.home) and not directory.exists():
+        raise gone(directory)
 
 
 def backends_of(installation: Installation, powers: Powers) -> dict[str, AnyBackend]:

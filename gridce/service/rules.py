@@ -6,7 +6,13 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-from gridce.configuration import Source, parse_site, read_roots_files, require_roots
+from gridce.configuration import (
+    Source,
+    override_directory,
+    parse_site,
+    read_roots_files,
+    require_roots,
+)
 from gridhost import gridmapdir
 from gridhost.accounts import Account, named_account
 from gridhost.guardian import guard
@@ -69,6 +75,8 @@ class RootsRules:
 
     def _read(self) -> None:
         sources = read_roots_files(self._config) if self._config else []
+        if self._config and self._sources[1:] and not override_directory(self._config).exists():
+            sources = self._sources
         site = self._site if sources == self._sources else parse_site(sources)
         require_roots_maps(site.identity)
         version = self._files.version

@@ -1,4 +1,4 @@
-"""Which ban, map and key files a home has used, so that a loss still shows after a restart."""
+"""Which of the files that guard it a home has used, so that a loss still shows after a restart."""
 
 import os
 from collections.abc import Iterable

@@ -53,9 +53,25 @@ def test_a_new_ban_does_not_take_the_place_of_a_lost_list(gridce):
 def test_a_bad_map_stops_the_start_with_one_message(new_service):
     (new_service.grid / "voms-grid-mapfile").write_text('"/astro/Rol=x" astro\n')
 
-    said = new_service.gridce("serve", status=2).stderr
+    # The pipe stays open until the privileged process has ended too.
+    (said,) = new_service.gridce.start("serve").communicate()[1].splitlines()
 
-    assert said.count("names nobody") == 1
+    assert "voms-grid-mapfile:1: '/astro/Rol=x' names nobody" in said
+
+
+def test_overrides_outlast_their_directory(new_service):
+    overrides = new_service.grid / "gridce.d"
+    overrides.mkdir(0o755)
+    (overrides / "a.yaml").write_text("identity: {job_accounts: [somebody-else]}")
+    service = new_service.start()
+
+    overrides.rename(service.grid / "away")
+
+    eventually(lambda: "gridce.d: this is missing" in service.logged(), timeout=20)
+    assert service.http("GET", "jobs").status == 403
+    service.stop()
+    assert "gridce.d: this is missing" in service.gridce("check", status=1).stdout
+    assert "gridce.d: this is missing" in service.gridce("serve", status=2).stderr
 
 
 @pytest.fixture
