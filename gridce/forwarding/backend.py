@@ -73,6 +73,9 @@ class PeerBackend(Backend[Frozen]):
     def wrapper(self, launch: Launch) -> bytes:
         return f"# The job was passed to {self.peer.client.address}, which wraps it.\n".encode()
 
+    def starter(self, launch: Launch) -> bytes:
+        return b""
+
     def submit(self, launch: Launch, wrapper: bytes) -> str:
         job = self._records.job(launch.job_id)
         if self.peer.trouble:

@@ -28,7 +28,7 @@ from lrms.rows import logged, read_rows, set_aside
 from lrms.slurm import accounting, replies, snapshot, squeue, states
 from lrms.slurm.configuration import Configuration, cpu_time_faults, hidden_jobs
 
-_DIRECTIVE = re.compile(rb"^#SBATCH (--[a-z-]+(?:=[\w/.:@+=,-]+)?)$", re.MULTILINE)
+_DIRECTIVE = re.compile(rb"^#SBATCH (--[a-z-]+(?:=[\w/.:@+=,&|*()\[\]-]+)?)$", re.MULTILINE)
 # Only an operator may really suspend a job, but its owner may stop it. Without --state, scancel
 # would wait for a pending job to start.
 _SIGNALS = {
@@ -60,6 +60,7 @@ class Slurm(Backend[SlurmOptions]):
         *("SLURM_[!CS]*", "SLURM_C[!O]*", "SLURM_CO[!N]*", "SLURM_CON[!F]*", "SLURM_S[!A]*"),
     )
     delivers_ticket = True
+    open_resources = ("gpu_type",)
     options_model = SlurmOptions
 
     def __init__(self, settings: BackendSettings, runner: Runner, state_directory: Path) -> None:

@@ -209,7 +209,10 @@ async def test_files_are_purged_first_and_the_record_later(engine, batch):
         await engine.purger.step()
 
     await purge(keep_files=0.001)
-    assert list(engine.spool.layout.sandboxes.iterdir()) == [engine.spool.sandbox(running).path]
+    assert set(engine.spool.layout.sandboxes.iterdir()) == {
+        engine.spool.sandbox(running).path,
+        engine.spool.layout.doorbells,
+    }
     assert (await desk.job(ANN, ended.id)).dn == ANN.dn
     with pytest.raises(NotFound, match="have been removed"):
         await desk.sandbox(ANN, ended.id)

@@ -101,6 +101,7 @@ def test_only_slots_that_are_not_tied_to_hosts_may_span(prefix, directives, host
         ("#PBS", "-l select=4:mem=2gb:ngpus=1", {"min_memory_bytes": 2 * GB, "gpus_per_chunk": 1}),
         ("#PBS", "-l mem=1gb,vmem=4gb", {"min_memory_bytes": GB, "address_space_bytes": 4 * GB}),
         ("#$", "-pe smp 4 -l mem_free=8G", {"min_memory_bytes": 2 * GB}),
+        ("#$", "-l mem_free=.5G", {"min_memory_bytes": 512 * MB}),
         ("#$", "-pe smp 4 -l h_rss=8G", {"max_memory_bytes": 8 * GB}),
         ("#$", "-l h_vmem=2G", {"address_space_bytes": 2 * GB, "max_memory_bytes": 2 * GB}),
     ],
