@@ -8,8 +8,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import BinaryIO, Protocol
 
-# A job may have taken away its own right to enter a directory.
-REMOVE_TREE = ("sh", "-c", 'rm -rf "$1" || { chmod -R u+rwX "$1"; rm -rf "$1"; }', "remove")
+# A job may have taken away its own right to enter a directory. Its files may be other tasks' too.
+_OPEN_UP = """find "$1" -type d ! -perm -700 -exec chmod u+rwx {} ';'"""
+REMOVE_TREE = ("sh", "-c", f'rm -rf "$1" || {{ {_OPEN_UP}; rm -rf "$1"; }}', "remove")
 
 
 class FileAccess(Protocol):

@@ -54,6 +54,8 @@ class Launch(NamedTuple):
     task_index: int | None = None
     has_proxy: bool = False
     remote: Remote | None = None
+    # The files in the spec's origin, if each task is to have a directory of its own with them.
+    task_inputs: tuple[str, ...] = ()
 
     @property
     def sandbox(self) -> Path:

@@ -37,13 +37,13 @@ class Forwarder(Chore):
         self._looks: dict[str, asyncio.Task[None]] = {}
         self._promises: defaultdict[str, Promises] = defaultdict(Promises)
 
-    async def route(self, caller: Caller, placed: Placement, has_uploads: bool) -> str | None:
+    async def route(self, caller: Caller, placed: Placement, uploaded: int | None) -> str | None:
         """The back end of the first peer that could start the job at once, if this CE cannot."""
         site, spec, slots = self._engine.site, placed.spec, slots_needed(placed.spec)
         if not site.forwarding.peers:
             return None
         if spec.forwardable and await self._is_full(caller, placed, slots):
-            if tie := next(luggage.ties(site, placed, has_uploads), None):
+            if tie := next(luggage.ties(site, placed, uploaded), None):
                 log.info("a job of %r is not forwarded, since it asks for %r", caller.owner, tie)
             elif backend := self._first_with_room(caller, placed, slots):
                 backend.peer.promises.add(slots)

@@ -14,6 +14,8 @@ from jobmanager.engine.placement import Placement, usual_backend
 
 # A directory among the input files, for those that have no name of their own.
 OURS = ".gridce"
+# Each task travels as a job of its own, with a copy of the array's input files.
+MOST_REPEATED_BYTES = 2**24
 
 _DEVICES = ("/dev/null", "/dev/stdout", "/dev/stderr")
 _SITE_REQUESTS = {
@@ -28,9 +30,10 @@ _SITE_REQUESTS = {
 }
 
 
-def ties(site: Site, placed: Placement, has_uploads: bool) -> Iterator[str]:
-    """What the job asks for that keeps it here."""
+def ties(site: Site, placed: Placement, uploaded: int | None) -> Iterator[str]:
+    """What the job asks for that keeps it here. `uploaded` is the size of its uploads, if any."""
     backend, spec = placed
+    has_uploads, tasks = uploaded is not None, len(spec.array.indexes) if spec.array else 1
     yield from (what for field, what in _SITE_REQUESTS.items() if getattr(spec, field))
     if backend != usual_backend(site, spec.queue):
         yield f"the back end {backend}"
@@ -40,6 +43,8 @@ def ties(site: Site, placed: Placement, has_uploads: bool) -> Iterator[str]:
         yield "a directory here"
     if spec.array and spec.array.limit:
         yield "a limit on its tasks"
+    if (tasks - 1) * (uploaded or 0) > MOST_REPEATED_BYTES:
+        yield "input files that are too large to send with each task"
     if has_uploads and any(each.creation is not Creation.OVERWRITE for each in spec.stage_in):
         yield "an input to be kept or added to"
     stages = spec.stage_in or spec.stage_out

@@ -16,7 +16,7 @@ from gridmodel.states import JobState
 from jobmanager.sandbox.inbound import OUR_FAULTS
 from jobmanager.sandbox.sandbox import Sandbox
 from jobmanager.sandbox.spool import Spool
-from jobmanager.sandbox.uploads import sandbox_with_uploads, work_path
+from jobmanager.sandbox.uploads import own_directory, sandbox_with_uploads, work_path
 from jobmanager.store.job import Job
 
 
@@ -66,10 +66,11 @@ class Mirror:
             )
 
     def _bring_results(self, spec: JobSpec) -> None:
-        if work := sandbox_with_uploads(self._spool, self._job, spec.origin):
+        if sandbox_with_uploads(self._spool, self._job, spec.origin):
             for name in self._peer.results(self._theirs.id):
                 with _if_possible():
-                    _write(work, work_path(name), self._peer.file(self._theirs.id, name))
+                    path = work_path(name, own_directory(self._job))
+                    _write(self._sandbox, path, self._peer.file(self._theirs.id, name))
 
     def _record(self, name: str, **values: object) -> None:
         lines = (f"{key}={value}\n" for key, value in values.items() if value is not None)

@@ -17,6 +17,8 @@ class SshSettings(Frozen):
     user: Name
     # Whether each job logs in under the name of its account on the CE, rather than as `user`.
     same_accounts: bool = False
+    # Patterns for the CE's accounts that may all run as `user`, and so reach each other's jobs.
+    shared_by: tuple[str, ...] = ()
     # For sandboxes. The host shares it with its workers.
     directory: AbsolutePath
 

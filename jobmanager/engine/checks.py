@@ -1,6 +1,9 @@
 """What can be refused from a job's description alone."""
 
+from fnmatch import fnmatchcase
+
 from gridhost import munge
+from gridhost.accounts import own_account
 from gridmodel.causes import Cause
 from gridmodel.errors import Refused
 from gridmodel.jobspec import JobSpec
@@ -53,6 +56,20 @@ def check_proof(backend: AnyBackend) -> None:
             cause=Cause.UNSUPPORTED,
             remedy="its admins must run munged with one key on the CE and the workers, "
             "or let the workers mount the sandboxes",
+        )
+
+
+def check_far_account(backend: AnyBackend, account: str | None) -> None:
+    """Jobs that run as one user behind SSH can read each other's files, and take their proxies."""
+    ssh = backend.settings.ssh
+    # The engine's own account holds the key, so nothing over there is hidden from it anyway.
+    if not (ssh and account) or account in (ssh.user_for(account), own_account().name):
+        return
+    if not any(fnmatchcase(account, pattern) for pattern in ssh.shared_by):
+        raise Refused(
+            f"the jobs of {account} would run as a shared user, open to other people's",
+            cause=Cause.UNSUPPORTED,
+            remedy="the site's admins must set ssh.same_accounts, or ssh.shared_by",
         )
 
 

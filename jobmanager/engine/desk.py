@@ -20,7 +20,7 @@ from gridmodel.text import printable
 from jobmanager.engine import admission, verdicts
 from jobmanager.engine.admission import QueueDrained, RequestKey
 from jobmanager.engine.aftercare import Aftercare
-from jobmanager.engine.checks import check_job
+from jobmanager.engine.checks import check_far_account, check_job
 from jobmanager.engine.controller import JOBS_PER_COMMAND
 from jobmanager.engine.engine import Engine
 from jobmanager.engine.enquiries import NoSuchJob as NoSuchJob
@@ -42,8 +42,8 @@ _PAST_TENSE = {
     Action.RESUME: "resumed",
 }
 
-# For a job that is placed, and whether it has uploads: another CE's back end, if that is to run it.
-Router = Callable[[Caller, Placement, bool], Awaitable[str | None]]
+# For a job that is placed, and the size of any uploads: another CE's back end, if it goes there.
+Router = Callable[[Caller, Placement, int | None], Awaitable[str | None]]
 
 
 class Answer(NamedTuple):
@@ -109,14 +109,15 @@ class Desk(Aftercare):
 
         async def attempt(placed: Placement, is_steered: bool) -> Job:
             home, spec = placed
-            chosen = (self._router and await self._router(caller, placed, bool(uploads))) or home
+            uploaded = uploads.size if uploads else None
+            chosen = (self._router and await self._router(caller, placed, uploaded)) or home
             job = admission.new_job(self.engine.name, caller, chosen, spec, commit_within)
             job = job._replace(id=job_id, patient=patient, proxy_expires=expires)
             if uploads:
                 job = job._replace(sandbox_suffix=uploads.suffix)
                 settings = self.site.backends[home]
                 is_apart = settings.ssh or not settings.shared_home
-                if is_apart or chosen != home or caller.is_forwarder:
+                if is_apart or spec.array or chosen != home or caller.is_forwarder:
                     await asyncio.to_thread(uploads.list_for_workers)
             admit = partial(admission.admit, key=key, proxy=proxy, logins=logins)
             return await self._store(job, spec, partial(admit, is_steered=is_steered), along_with)
@@ -235,7 +236,9 @@ class Desk(Aftercare):
         return self._checked(caller, place(self.site, spec, caller, backend))
 
     def _checked(self, caller: Caller, placed: Placement) -> Placement:
-        check_job(self.site, placed, self.engine.crews[placed.backend].lane.backend, caller.vo)
+        backend = self.engine.crews[placed.backend].lane.backend
+        check_job(self.site, placed, backend, caller.vo)
+        check_far_account(backend, caller.account)
         return placed
 
     async def _for_admin(self, caller: Caller, job_id: int, right: Right = Right.READ) -> Job:

@@ -9,6 +9,7 @@ from jobmanager.engine.lane import Lane
 from jobmanager.engine.placement import as_submitted
 from jobmanager.engine.remote import furnish, remote_for
 from jobmanager.engine.spanning import fitted_to_hosts
+from jobmanager.sandbox.uploads import uploads_of
 
 
 def launch_bundle(lane: Lane, bundle: Bundle, stored: JobSpec, held: bool) -> str:
@@ -20,6 +21,9 @@ def launch_bundle(lane: Lane, bundle: Bundle, stored: JobSpec, held: bool) -> st
     # Tasks that were cancelled while in doubt keep their places, and will run nothing.
     skipped = (first.batch_task or 1) - 1
     indexes = spec.array.indexes if spec.array else ()
+    remote = remote_for(lane, first, spec.origin)
+    # With no shared home, each task fetches the uploads to a directory on its worker.
+    shared = uploads_of(lane.spool, first, spec.origin) if indexes[1:] and not remote else None
     launch = Launch(
         job_id=first.id - skipped,
         tag=first.tag or "",
@@ -29,7 +33,8 @@ def launch_bundle(lane: Lane, bundle: Bundle, stored: JobSpec, held: bool) -> st
         layout=lane.spool.layout,
         sandbox_suffix=first.sandbox_suffix,
         held=held,
-        remote=remote_for(lane, first, spec.origin),
+        remote=remote,
+        task_inputs=shared.names if shared else (),
         has_proxy=first.proxy_expires is not None,
         queues=queues,
         tasks=first.batch_tasks or 1,

@@ -6,14 +6,16 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from sqlalchemy import Connection, delete, exists, select, update
+from sqlalchemy import Connection, delete, exists, or_, select, update
 
 from gridhost.clock import CLOCK
 from gridmodel.batches import batches
 from gridmodel.errors import GridceError
 from gridmodel.site import Site
 from jobmanager.engine.chore import Chore
+from jobmanager.sandbox import outbound
 from jobmanager.sandbox.spool import Spool
+from jobmanager.sandbox.uploads import sandbox_with_uploads
 from jobmanager.store import proxies, reads
 from jobmanager.store.job import Job
 from jobmanager.store.store import JobStore
@@ -51,14 +53,17 @@ class Purger(Chore):
         due = await self._store.read(_with_old_files, now - settings.keep_files, self._after)
         self._after = due[-1].id if due else 0
         if due:
-            done = await asyncio.to_thread(lambda: [job.id for job in due if self._purge(job)])
+            origins = await self._store.read(_origins_of_arrays, due)
+            done = await asyncio.to_thread(
+                lambda: [job.id for job in due if self._purge(job, origins.get(job.id))]
+            )
             await self._store.write(_mark_purged, done)
             return
         while old := await self._store.read(_with_old_records, now - settings.keep_records):
             await self._store.write(_forget, old)
         await self._remove_orphans(now - ORPHAN_SECONDS)
 
-    def _purge(self, job: Job) -> bool:
+    def _purge(self, job: Job, origin: str | None) -> bool:
         """False if it must be tried again, since only the job leads to a twin on another host.
 
         What cannot be removed here becomes an orphan, for an engine that has the right.
@@ -66,6 +71,11 @@ class Purger(Chore):
         try:
             if not self._can_act_as(job.account):
                 raise PermissionError(f"this engine cannot act as {job.account}")
+            if uploads := sandbox_with_uploads(self._spool, job, origin):
+                if runner := self._spool.carriers.get(job.backend):
+                    carried = self._spool.carried_sandbox(job, runner, uploads.path)
+                    outbound.remove_uploads(runner, carried)
+                uploads.remove()
             self._spool.sandbox(job).remove()
         except (OSError, GridceError) as error:
             log.info("job=%d its files cannot be removed: %s", job.id, error)
@@ -90,9 +100,11 @@ class Purger(Chore):
 
 
 def _with_old_files(connection: Connection, before: float, after: int) -> list[Job]:
-    # An array's tasks share the first one's uploads.
+    # An array's uploads go with its first task, which therefore stays as long as any other.
     task = jobs.alias()
-    array_goes_on = exists().where(task.c.array_id == jobs.c.id, task.c.engine.is_not(None))
+    array_goes_on = exists().where(
+        task.c.array_id == jobs.c.id, or_(task.c.engine.is_not(None), task.c.changed >= before)
+    )
     query = reads.JOBS.where(
         ~jobs.c.purged, jobs.c.changed < before, jobs.c.engine.is_(None), ~array_goes_on
     )
@@ -100,6 +112,11 @@ def _with_old_files(connection: Connection, before: float, after: int) -> list[J
         query.where(jobs.c.id > after).order_by(jobs.c.id).limit(JOBS_PER_STEP)
     )
     return [Job.from_row(row) for row in rows]
+
+
+def _origins_of_arrays(connection: Connection, due: list[Job]) -> dict[int, str | None]:
+    firsts = (job.id for job in due if job.id == job.array_id)
+    return {each: reads.spec_of(connection, each).origin for each in firsts}
 
 
 def _mark_purged(connection: Connection, ids: list[int]) -> None:

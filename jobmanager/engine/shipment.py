@@ -16,7 +16,7 @@ from jobmanager.engine import verdicts
 from jobmanager.engine.lane import Lane
 from jobmanager.engine.proxyfile import place_proxy
 from jobmanager.sandbox.sandbox import Sandbox
-from jobmanager.sandbox.uploads import WORK
+from jobmanager.sandbox.uploads import own_directory
 from jobmanager.staging import plan
 from jobmanager.staging.clients import TransferFailed
 from jobmanager.staging.mover import Mover
@@ -92,7 +92,8 @@ class Shipment:
         await store.move([verdicts.after_staging(job, failures)])
 
     async def _keep_unsent(self) -> None:
-        argv = ["sh", "-c", _KEEP, "keep", str(self._sandbox.path), f"{WORK}/{UNSENT}"]
+        place = f"{own_directory(self.job)}/{UNSENT}"
+        argv = ["sh", "-c", _KEEP, "keep", str(self._sandbox.path), place]
         with suppress(GridceError):
             await self._express.run(Command(argv, account=self.job.account), self._sandbox)
 

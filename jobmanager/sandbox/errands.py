@@ -17,8 +17,9 @@ done
 """
 
 # Each line has a sandbox, how much of its streams the CE has, whether its job has left the queue,
-# and perhaps the sandbox that it works in. The exit record is looked for first and sent last, so
-# that it vouches for all the rest.
+# and perhaps the sandbox with its uploads. The exit record is looked for first and sent last, so
+# that it vouches for all the rest. A task that was killed has not dropped its links to the uploads.
+# A file that was renamed or unpacked keeps its old date, so its name counts too.
 FETCH = r"""
 read -r root && cd "$root" || exit
 endings= works=
@@ -29,11 +30,19 @@ while read -r sandbox stdout stderr gone work; do
     parcel "$sandbox/stderr" "$sandbox/stderr" "$stderr"
     [ "$gone" = True ] || continue
     for file in "$sandbox/wrapper.log" "$sandbox"/out.*[0-9]; do parcel "$file" "$file"; done
+    [ ! -d "$sandbox/task" ] || find "$sandbox/task" -type f -exec sh -c "$define_parcel"'
+        for file do [ "$file" -ef "$0/work/${file#*/task/}" ] || parcel "$file" "$file"; done
+    ' "$work" {} +
     case "$works " in *" $work "*) ;; *) works="$works $work" ;; esac
 done
 for work in $works; do
-    [ ! -f "$work/unchanged" ] || find "$work/work" -type f -newer "$work/unchanged" \
-        -exec sh -c "$define_parcel"'for file do parcel "$file" "$file"; done' sh {} +
+    [ ! -f "$work/unchanged" ] || find "$work/work" -type f -exec sh -c "$define_parcel"'
+        for file do
+            [ "$file" -nt "$0/unchanged" ] || [ "$file" -ot "$0/unchanged" ] ||
+                { LC_ALL=C grep -Fxsq -e "${file#*/work/}" "$0/uploads"; [ $? = 1 ]; } || continue
+            parcel "$file" "$file"
+        done
+    ' "$work" {} +
 done
 for file in $endings; do parcel "$file" "$file"; done
 """
@@ -54,9 +63,10 @@ SEAL = '[ ! -d "$1" ] || true >"$1/sealed"'
 
 RENEW = '[ ! -d "$1" ] || { umask 077 && cat >"$1/proxy.$$" && mv -f "$1/proxy.$$" "$1/proxy"; }'
 
-# A job may have taken away its own right to enter a directory.
+# A job may have taken away its own right to enter a directory. Its files may be other tasks' too.
 REMOVE = """
 cd "$1" 2>/dev/null || exit 0
 shift
-rm -rf "$@" 2>/dev/null || { chmod -R u+rwX "$@" 2>/dev/null; rm -rf "$@"; }
+rm -rf "$@" 2>/dev/null ||
+    { find "$@" -type d ! -perm -700 -exec chmod u+rwx {} ';' 2>/dev/null; rm -rf "$@"; }
 """

@@ -13,7 +13,7 @@ from gridmodel.errors import BadInput
 from jobmanager.sandbox import errands
 from jobmanager.sandbox.carried import CarriedSandbox
 from jobmanager.sandbox.sandbox import Sandbox
-from jobmanager.sandbox.uploads import WORK, work_path
+from jobmanager.sandbox.uploads import TASK, WORK, work_path
 
 _STREAMS = ("stdout", "stderr")
 _WHOLE_FILES = re.compile(r"claim|exit|wrapper\.log|out\.[0-9]{1,9}")
@@ -80,6 +80,8 @@ def _put_away(
         # A claim that is being rewritten would look revoked.
         if name != "claim" or own[key].head(name) != parcel.head(2**13):
             _write(own[key], PurePosixPath(name), parcel)
+    elif key in own and name.startswith(f"{TASK}/"):
+        _write(own[key], work_path(name.removeprefix(f"{TASK}/"), TASK), parcel)
     elif key in works and name.startswith(f"{WORK}/"):
         _write(works[key], work_path(name.removeprefix(f"{WORK}/")), parcel)
 

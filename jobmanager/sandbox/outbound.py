@@ -12,9 +12,9 @@ from gridhost.runner import Command
 from gridhost.ssh import SshRunner
 from gridmodel.errors import OutcomeUnknown, TryLater
 from jobmanager.sandbox import errands
-from jobmanager.sandbox.carried import CarriedSandbox
+from jobmanager.sandbox.carried import CarriedSandbox, remove_twins
 from jobmanager.sandbox.sandbox import WRAPPER, Sandbox
-from jobmanager.sandbox.uploads import WORK, Uploaded, work_path
+from jobmanager.sandbox.uploads import LIST, WORK, Uploaded, work_path
 
 # So that whatever a job writes is newer than its uploads, even on a worker with a wrong clock.
 _BACKDATED = 86400
@@ -37,9 +37,15 @@ def send_uploads(runner: SshRunner, account: str, uploads: Uploaded) -> None:
     sandbox = uploads.sandbox
     if sandbox.size(_UPLOADS_CARRIED) is None:
         sandbox.write("unchanged", b"")
-        names = ["unchanged", *(str(work_path(name)) for name in uploads.names)]
+        names = ["unchanged", LIST, *(str(work_path(name)) for name in uploads.names)]
         _send(runner, account, {sandbox: names}, WORK)
         sandbox.write(_UPLOADS_CARRIED, b"")
+
+
+def remove_uploads(runner: SshRunner, sandbox: CarriedSandbox) -> None:
+    """Over there, if they were sent. An array's need not lie in the twin of any task."""
+    if sandbox.size(_UPLOADS_CARRIED) is not None:
+        remove_twins(runner, [sandbox])
 
 
 def _send(

@@ -3,11 +3,12 @@
 from gridhost.runner import Command, Runner
 from gridmodel.errors import TryLater
 from jobmanager.sandbox.sandbox import Sandbox
-from jobmanager.sandbox.uploads import WORK
+from jobmanager.sandbox.uploads import TASK, WORK
 
 # The list of uploads is written after the last of them. A job cannot backdate a file's ctime.
 _FIND = f"""
-cd "$1" && [ -f uploads ] && [ -d {WORK} ] || exit 0
+cd "$1" || exit 0
+if [ -d {TASK} ]; then find {TASK} -type f -print0; fi 2>/dev/null
 find {WORK} -type f -cnewer uploads -print0 2>/dev/null || true
 """
 
@@ -19,4 +20,4 @@ def result_names(runner: Runner, sandbox: Sandbox) -> list[str]:
     if reply.status:
         raise TryLater(f"the job's files cannot be listed: {reply.words}")
     paths = reply.stdout.decode(errors="surrogateescape").split("\0")
-    return sorted(path.removeprefix(f"{WORK}/") for path in paths if path and path.isprintable())
+    return sorted({path.partition("/")[2] for path in paths if path and path.isprintable()})

@@ -43,8 +43,10 @@ class Spool:
             return self.carried_sandbox(job, runner)
         return self.sandbox_at(self.layout.sandbox(job.id, job.sandbox_suffix), job.account)
 
-    def carried_sandbox(self, job: Job, runner: SshRunner) -> CarriedSandbox:
-        path = self.layout.sandbox(job.id, job.sandbox_suffix)
+    def carried_sandbox(
+        self, job: Job, runner: SshRunner, path: Path | None = None
+    ) -> CarriedSandbox:
+        path = path or self.layout.sandbox(job.id, job.sandbox_suffix)
         return CarriedSandbox(path, job.account, self._files, runner)
 
     def sandbox_at(self, path: Path, account: str) -> Sandbox:

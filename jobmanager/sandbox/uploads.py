@@ -1,4 +1,7 @@
-"""The files that come with a submission. They make up the directory that the job runs in."""
+"""The files that come with a submission. They make up the directory that the job runs in.
+
+An array's stay as they came, and each task's wrapper fills a directory of its own from them.
+"""
 
 import os
 from pathlib import Path, PurePosixPath
@@ -11,9 +14,11 @@ from jobmanager.sandbox.spool import Spool
 from jobmanager.store.job import Job
 
 WORK = "work"
+# In a task's own sandbox. The first task's may also hold the uploads of all.
+TASK = "task"
 MAX_DEPTH = 16
 _LONGEST_NAME = 255
-_LIST = "uploads"
+LIST = "uploads"
 _LONGEST_LIST = 2**24
 
 
@@ -22,6 +27,7 @@ class Uploads:
         self.sandbox = sandbox
         self.suffix = suffix
         self.names: list[str] = []
+        self.size = 0
 
     def create(self, name: str) -> BinaryIO:
         path = work_path(name)
@@ -37,9 +43,9 @@ class Uploads:
         return file
 
     def list_for_workers(self) -> None:
-        """Note the names, for a worker that must ask for each file."""
+        """Note the names, for a wrapper that must ask for each file, or copy it."""
         self.sandbox.create()
-        self.sandbox.write_durably(_LIST, "".join(f"{name}\n" for name in self.names).encode())
+        self.sandbox.write_durably(LIST, "".join(f"{name}\n" for name in self.names).encode())
 
     def working_there(self, spec: JobSpec) -> JobSpec:
         """The spec, with its relative paths starting among these files."""
@@ -69,17 +75,32 @@ def uploads_of(spool: Spool, job: Job, origin: str | None) -> Uploaded | None:
     if sandbox is None:
         return None
     try:
-        with sandbox.open(_LIST) as file:
+        with sandbox.open(LIST) as file:
             return Uploaded(
                 sandbox, tuple(file.read(_LONGEST_LIST).decode(errors="replace").splitlines())
             )
     except FileNotFoundError:
         return None
     except OSError as error:
-        raise TryLater(f"cannot read {sandbox.path / _LIST}: {error.strerror}") from None
+        raise TryLater(f"cannot read {sandbox.path / LIST}: {error.strerror}") from None
 
 
-def work_path(name: str) -> PurePosixPath:
+def own_directory(job: Job) -> str:
+    """Where in the job's own sandbox the files that it makes are kept."""
+    return WORK if job.task is None else TASK
+
+
+def open_file(spool: Spool, job: Job, origin: str | None, name: str) -> BinaryIO:
+    """One that the job has made or changed, or else one that came with it."""
+    try:
+        return spool.sandbox(job).open(str(work_path(name, own_directory(job))))
+    except FileNotFoundError:
+        if uploaded := sandbox_with_uploads(spool, job, origin):
+            return uploaded.open(str(work_path(name)))
+        raise
+
+
+def work_path(name: str, directory: str = WORK) -> PurePosixPath:
     """Where in the sandbox a client's file name leads, provided that it stays inside."""
     path = PurePosixPath(name)
     if path.is_absolute() or ".." in path.parts or not path.parts or not name.isprintable():
@@ -88,4 +109,4 @@ def work_path(name: str) -> PurePosixPath:
         len(each.encode()) > _LONGEST_NAME for each in path.parts
     ):
         raise BadInput(f"the file name {name[:60]!r} is too long or too deep")
-    return WORK / path
+    return directory / path

@@ -27,6 +27,7 @@ def ssh_section(server, directory, reader=None):
         "host": "127.0.0.1",
         "port": server.port,
         "user": own_account().name,
+        "shared_by": ["*"],
         "directory": str(directory / "it's far"),
         "identity_file": str(directory / "the key"),
         "known_hosts": str(keys / "known"),

@@ -91,15 +91,6 @@ def test_output_is_followed_and_outlasts_a_crash_and_a_cancel(ce):
     assert ce.gridce("output", job).stdout == "one\ntwo\n"
 
 
-def test_an_arrays_tasks_share_their_uploads(ce):
-    (ce.directory / "data").write_text("x")
-    script = 'cp data "copy$GRIDCE_TASK"; echo $GRIDCE_TASK'
-    first = submit(ce, script, "--input", "data", array={"last": 6})
-    ce.gridce("wait", *range(first, first + 6))
-    assert ce.gridce("output", first + 5).stdout == "6\n"
-    assert ce.gridce("output", first + 4, "copy5").stdout == "x"
-
-
 def test_a_poll_costs_two_commands_however_many_jobs_run(ce):
     def count(text, command):
         return float(re.search(rf'seconds_count{{command="{command}"}} (.*)', text)[1])

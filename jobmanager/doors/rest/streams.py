@@ -14,7 +14,7 @@ from jobmanager.doors.rest.access import CALLER, DESK, Access, Routes, admit
 from jobmanager.doors.rest.jobs import JOB
 from jobmanager.engine.enquiries import require
 from jobmanager.engine.output import follow_output
-from jobmanager.sandbox.uploads import sandbox_with_uploads, work_path
+from jobmanager.sandbox.uploads import open_file, sandbox_with_uploads
 from jobmanager.store import search
 from jobmanager.store.job import Event
 
@@ -59,16 +59,18 @@ async def output(request: web.Request) -> web.StreamResponse:
 
 @routes.add("GET", JOB + "/files/{name:.+}", Access.USER, reply=_BYTES)
 async def work_file(request: web.Request) -> web.StreamResponse:
-    """A file from the directory of a job that came with input files. Takes a `Range` header."""
+    """A file from the directory of a job or task with input files. Takes a `Range` header."""
     desk, caller, name = request.app[DESK], request[CALLER], request.match_info["name"]
     job = await desk.job(caller, reading.job_id(request))
-    sandbox = sandbox_with_uploads(desk.engine.spool, job, (await desk.spec(caller, job.id)).origin)
-    if sandbox is None:
-        raise NotFound(f"job {job.id} came with no input files, so its directory is not kept")
+    await desk.sandbox(caller, job.id)  # which says if it has been purged
+    spool, origin = desk.engine.spool, (await desk.spec(caller, job.id)).origin
     try:
-        file = await asyncio.to_thread(sandbox.open, str(work_path(name)))
+        file = await asyncio.to_thread(open_file, spool, job, origin, name)
     except OSError as error:
-        raise NotFound(f"job {job.id} has no readable file {name!r}: {error.strerror}") from None
+        problem = f"has no readable file {name!r}: {error.strerror}"
+        if sandbox_with_uploads(spool, job, origin) is None:
+            problem = "came with no input files, so its directory is not kept"
+        raise NotFound(f"job {job.id} {problem}") from None
     return await _send_file(request, file)
 
 

@@ -83,7 +83,6 @@ class _Submission:
         self._backend = wanted and (self._desk.site.backend_named(wanted) or wanted)
         self._id = 0
         self._uploads: Uploads | None = None
-        self._uploaded = 0
 
     async def reply(self) -> web.Response:
         request, desk, caller = self._request, self._desk, self._caller
@@ -198,8 +197,8 @@ class _Submission:
         try:
             with await asyncio.to_thread(self._uploads.create, name) as file:
                 async for chunk in reading.chunks(self._request, part.read_chunk):
-                    self._uploaded += len(chunk)
-                    reading.refuse_over(self._uploaded, limit, "a job's input files")
+                    self._uploads.size += len(chunk)
+                    reading.refuse_over(self._uploads.size, limit, "a job's input files")
                     content.update(chunk)
                     await asyncio.to_thread(file.write, chunk)
                 await asyncio.to_thread(_make_durable, file)

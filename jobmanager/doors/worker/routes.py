@@ -20,7 +20,7 @@ from jobmanager.engine.remote import ROUTE
 from jobmanager.sandbox import tickets
 from jobmanager.sandbox.records import Claim, ExitRecord, Record
 from jobmanager.sandbox.sandbox import WRAPPER, Sandbox
-from jobmanager.sandbox.uploads import Uploaded, uploads_of, work_path
+from jobmanager.sandbox.uploads import Uploaded, own_directory, uploads_of, work_path
 from jobmanager.staging.plan import STREAMS
 from jobmanager.store import reads
 from jobmanager.store.job import Job
@@ -150,11 +150,13 @@ async def _output(visit: Visit) -> web.Response:
 
 
 async def _work(visit: Visit) -> web.Response:
-    sandbox, at = (await _uploads(visit)).sandbox, _offset(visit.request)
+    await _uploads(visit)  # no other job has its directory kept
+    sandbox, at = visit.sandbox, _offset(visit.request)
     try:
-        path = work_path(bytes.fromhex(visit.request.match_info["name"]).decode())
+        name = bytes.fromhex(visit.request.match_info["name"]).decode()
     except ValueError:
         raise BadInput("the file's name is not UTF-8 in hexadecimal") from None
+    path = work_path(name, own_directory(visit.job))
     for directory in reversed(path.parents[:-1]):
         await asyncio.to_thread(sandbox.make_directory, str(directory))
     return await files.receive(visit.request, partial(_to_write, sandbox, str(path), at == 0), at)

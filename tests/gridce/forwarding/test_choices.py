@@ -20,7 +20,7 @@ NO_LIMITS = dict.fromkeys(("max_wall_seconds", "max_cpu_seconds", "max_memory_by
 
 def ties(has_uploads=False, backend="main", **asked):
     spec = JobSpec(**{"executable": "/bin/true"} | asked)
-    return list(luggage.ties(SITE, Placement(backend, spec), has_uploads))
+    return list(luggage.ties(SITE, Placement(backend, spec), 0 if has_uploads else None))
 
 
 def staged(path):

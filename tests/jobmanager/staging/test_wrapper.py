@@ -27,6 +27,22 @@ def test_the_parts_pass_shellcheck(tmp_path, uploads, proxy):
     assert shellcheck(tmp_path / "wrapper") == ""
 
 
+@pytest.mark.parametrize("shell", SHELLS)
+def test_a_task_drops_only_its_own_unchanged_inputs(tmp_path, shell):
+    names = ("it's a $file `x`", "changed", "d/linked")
+    (tmp_path / "d").mkdir()
+    for name in names:
+        (tmp_path / name).write_text("input")
+    spec = shell_job(f"echo more >>changed; rm -r d; ln -s {tmp_path}/d d")
+    launch = new_launch(tmp_path, spec)._replace(task_inputs=names)
+
+    assert run(launch, shell) == 0
+
+    assert sorted(each.name for each in (launch.sandbox / "task").iterdir()) == ["changed", "d"]
+    assert [(tmp_path / name).read_text() for name in names] == ["input"] * 3
+    assert shellcheck(launch.sandbox / "wrapper.sh") == ""
+
+
 @pytest.mark.parametrize("way", ["shared", "apart"])
 @pytest.mark.parametrize(
     "lrms", ["sge", "slurm", "htcondor", "pbs", "torque", "lsf", "cobalt", "fork"]
