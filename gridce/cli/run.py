@@ -18,13 +18,16 @@ from gridce.homes import own_home
 from gridce.installation import Installation
 from gridce.localjob import fitted, local_caller, place_local_job, read_local_job, trust_own_jobs
 from gridhost.access import OwnFiles
+from gridhost.database import has_store
 from gridmodel.errors import BadInput
+from gridmodel.jobspec import JobSpec
 from gridmodel.states import JobState
 from jobmanager.engine.desk import Desk
-from jobmanager.engine.engine import running_engine
+from jobmanager.engine.engine import idle_engine, running_engine
 from jobmanager.languages.rsl.codes import gram_code
 from jobmanager.languages.source import JobSource
 from jobmanager.staging import plan
+from jobmanager.store.tables import SCHEMA
 
 
 @click.command()
@@ -42,12 +45,14 @@ def run(installation: Installation, job: JobSource, defined: dict[str, str]) -> 
     request = fitted(installation, read_local_job(job, defined, installation.site))
     warn(request.warnings)
     backend = place_local_job(installation, request.spec).backend
+    _stay_out_of_others_homes(installation)
     if request.dry_run:
+        if has_store(installation.storage, SCHEMA):  # or else there is no drain, and no job
+            asyncio.run(_check(installation, backend, request.spec))
         complain("dry run: the description is in order, and the batch system was not asked")
         return
     if not (sys.stdout and sys.stderr):
         raise BadInput("standard output or error is closed", remedy="send it to /dev/null instead")
-    _stay_out_of_others_homes(installation)
     logging.basicConfig(format="gridce: %(message)s")
     sys.exit(asyncio.run(_run(installation, backend, job, defined)))
 
@@ -60,6 +65,12 @@ def _stay_out_of_others_homes(installation: Installation) -> None:
         installation.site = installation.read_site()
         trust_own_jobs(installation)
         complain(f"{home} is another account's, so root keeps this job in {installation.home}")
+
+
+async def _check(installation: Installation, name: str, spec: JobSpec) -> None:
+    site, backends = installation.site, {name: installation.backend(name)}
+    async with idle_engine(installation.home, site, backends, OwnFiles()) as engine:
+        await Desk(engine).check(local_caller(site), spec, name)
 
 
 async def _run(

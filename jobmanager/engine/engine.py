@@ -223,6 +223,19 @@ async def running_engine(
         yield engine
 
 
+@asynccontextmanager
+async def idle_engine(
+    home: Path, site: Site, backends: Mapping[str, AnyBackend], files: FileAccess
+) -> AsyncIterator[Engine]:
+    """One that only answers questions. It adopts no job and runs no chore."""
+    async with (
+        aclosing(JobStore(Storage(home, site.database.url))) as store,
+        aclosing(Engine("", home, site, store, Spool(home, files), lambda _: False)) as engine,
+    ):
+        engine.configure(site, backends)
+        yield engine
+
+
 async def _dismiss(tasks: dict[Chore, asyncio.Task[None]]) -> None:
     for chore in tasks:
         chore.stop()
