@@ -14,4 +14,4 @@ sequential:
 
   - name: best
     inputs: [{from: throw, file: range}]
-    run: sort -rn throw-*/range | head -3
+    run: sort -rn throw-*/range | sed -n 1,3p

@@ -1,7 +1,7 @@
 """`gridce flow`."""
 
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
 from functools import wraps
 from pathlib import Path
@@ -83,6 +83,12 @@ def flow() -> None:
     type=click.Choice(["keep", "redo"], case_sensitive=False),
     help="What to do with steps that have been edited since they started.",
 )
+@click.option(
+    "--rerun",
+    metavar="STEP",
+    multiple=True,
+    help="Run this step, loop or block again, and all that depends on it. May be repeated.",
+)
 @click.option("--fresh", is_flag=True, help="Remove the last run's results, and run every step.")
 @json_option
 @_pass_default_site
@@ -92,22 +98,24 @@ def run(
     dry_run: bool,
     max_jobs: int | None,
     changed: IfChanged,
+    rerun: Sequence[str],
     fresh: bool,
     as_json: bool,
     default: DefaultSite,
 ) -> None:
     """Run the workflow in FILE, or go on with its last run.
 
-    Steps that are done or under way are not repeated. Ctrl-C leaves the jobs running.
+    Steps that are done or under way are not repeated, unless a result is missing. Ctrl-C leaves
+    the jobs running.
     """
     workflow = workflow._replace(max_jobs=max_jobs or workflow.max_jobs)
     with closing(Sites(workflow, journal, default)) as sites:
         if dry_run:
             journal.read()
-            _list(workflow, _starting_point(workflow, journal, changed, fresh), as_json)
+            _list(workflow, _starting_point(workflow, journal, changed, rerun, fresh), as_json)
             return
         with journal.held():
-            entries = _starting_point(workflow, journal, changed, fresh)
+            entries = _starting_point(workflow, journal, changed, rerun, fresh)
             if fresh:
                 _clear_away(journal)
                 journal.start_afresh()
@@ -160,11 +168,12 @@ def cancel(workflow: Workflow, journal: Journal, forget: bool, default: DefaultS
 
 
 def _starting_point(
-    workflow: Workflow, journal: Journal, changed: IfChanged, fresh: bool
+    workflow: Workflow, journal: Journal, changed: IfChanged, rerun: Sequence[str], fresh: bool
 ) -> dict[str, Entry]:
     if fresh:
         refuse_if_under_way(*journal.entries.values())
-    entries = starting_point(workflow, {} if fresh else journal.entries, changed)
+    noted = {} if fresh else journal.entries
+    entries = starting_point(workflow, noted, journal.results, changed, rerun)
     for name, entry in journal.entries.items():
         if entry.may_have_a_job and name not in entries:
             complain(f"{name} is no longer in the file, and its job at {entry.ce} is left alone")
@@ -175,7 +184,11 @@ def _see_through(
     workflow: Workflow, entries: dict[str, Entry], journal: Journal, sites: Sites
 ) -> None:
     noted = journal.entries
-    journal.note(*(new for name, new in entries.items() if noted.get(name, new) != new))
+    # Last step first, so that a crash in the midst leaves none done after one that is to run again.
+    journal.note(*(new for name, new in reversed(entries.items()) if noted.get(name, new) != new))
+    for entry in entries.values():
+        if entry.state is StepState.PENDING and entry.reason:
+            complain(f"{entry.step} runs again, since {entry.reason}")
     publisher = Publisher(workflow, journal.run, entries, sites)
     progress, state = Progress(entries, publisher.changed), RunState.INTERRUPTED
     try:

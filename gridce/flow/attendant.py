@@ -30,7 +30,7 @@ class Attendant:
         tell: Callable[[str], None],
     ) -> None:
         self._step = step
-        first = {} if entry.is_under_way else {"site": step.site, "attempt": 1}
+        first = {} if entry.is_under_way else {"site": step.site, "attempt": 1, "reason": ""}
         self._entry = entry.but(**first, has_ended=False)
         self._journal = journal
         self._sites = sites

@@ -84,7 +84,8 @@ class Expansion:
             raise self._document.mistake((*key, "restart_files"), error.problem) from None
         outputs = tuple(self._outputs(item, (*key, "outputs"), scope))
         step = Step(script, spec, scope.setting("site"), scope.setting("retries") or 0, outputs, {})
-        self.nodes.append(node := Node(key, name, step, {before: None} if before else {}))
+        node = Node(key, name, step, {before: None} if before else {}, labels=scope.labels)
+        self.nodes.append(node)
         self.instances[name] = Instance(node, step, item, scope)
         return node
 

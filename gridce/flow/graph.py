@@ -42,6 +42,8 @@ class Node:
     needs: "dict[Node, Key | None]" = field(default_factory=dict, repr=False)
     dependents: "list[Node]" = field(default_factory=list, repr=False)
     layer: int = 0
+    # The name that the file gives it, and those of the blocks around it.
+    labels: tuple[str, ...] = ()
 
 
 class Cycle(Exception):

@@ -2,11 +2,11 @@
 
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Literal
 
-from gridce.flow.graph import Origin, Step, downstream
+from gridce.flow.graph import Node, Origin, Step, downstream
 from gridce.flow.journal import Entry
 from gridce.flow.workflow import Workflow
 from gridmodel.errors import Conflict
@@ -35,13 +35,26 @@ def fingerprints(workflow: Workflow) -> dict[str, str]:
 
 
 def starting_point(
-    workflow: Workflow, noted: Mapping[str, Entry], if_changed: IfChanged
+    workflow: Workflow,
+    noted: Mapping[str, Entry],
+    results: Path,
+    if_changed: IfChanged,
+    rerun: Sequence[str],
 ) -> dict[str, Entry]:
-    """Steps that are done or under way stay so. All others begin anew, as the file now has them."""
+    """Steps that are done or under way stay so, unless they or one before them must run again.
+
+    All others begin anew, as the file now has them.
+    """
     fresh = {
         name: Entry(step=name, fingerprint=each) for name, each in fingerprints(workflow).items()
     }
     kept = {name: entry for name, entry in noted.items() if name in fresh and _stands(entry)}
+    again = [node for name in rerun for node in workflow.named(name)]
+    for node, file in _missing_results(workflow, kept, results):
+        fresh[node.name] = fresh[node.name].but(reason=f"its result {file} is missing")
+        again.append(node)
+    for node in downstream(again):
+        refuse_if_under_way(kept.pop(node.name, None))
     changed = [
         node
         for node in workflow.nodes
@@ -73,6 +86,19 @@ def refuse_if_under_way(*entries: Entry | None) -> None:
                 f"{entry.step} is still under way, and would run twice",
                 remedy="end the run's jobs with `gridce flow cancel`",
             )
+
+
+def _missing_results(
+    workflow: Workflow, kept: Mapping[str, Entry], results: Path
+) -> Iterator[tuple[Node, str]]:
+    """The first of each step that is done. Its stderr is a result only if another step takes it."""
+    origins = (origin for _, step in workflow.steps for origin in step.inputs.values())
+    with_errors = {origin.step for origin in origins if str(origin.file) == "stderr"}
+    for node, step in workflow.steps:
+        if node.name in kept and kept[node.name].state is StepState.DONE:
+            names = (*step.outputs, "stdout", *(["stderr"] if node.name in with_errors else []))
+            if gone := [name for name in names if not (results / node.name / name).exists()]:
+                yield node, gone[0]
 
 
 def _stands(entry: Entry) -> bool:

@@ -25,6 +25,12 @@ _FIELDS: dict[str, tuple[str, Any]] = {
     "native_options": ("native_options", tuple),
     "restart_files": ("restart_files", tuple),
 }
+# An sh with no pipefail is dash, and these options make bash read a script as that would.
+_STRICT_SHELL = (
+    "if (set -o pipefail) 2>/dev/null; then set -- /bin/sh; "
+    "else set -- bash -p +B -O xpg_echo -O inherit_errexit; fi; "
+    f'exec "$@" -eu -o pipefail {SCRIPT}'
+)
 _MAPPINGS = ("environment", "job")
 _THE_WORKFLOWS_OWN = re.compile(
     "executable|arguments|script|environment|origin|directory|scratch_parent|stdout|stderr"
@@ -92,9 +98,9 @@ class Scope(NamedTuple):
             elif path[0] == "job" or path[0] in _FIELDS:
                 field, fields[field] = self._field(path, self.filled(value, key), key)
                 keys[field] = key
-        program = {"executable": "/bin/sh", "arguments": ["-e", SCRIPT], "environment": environment}
+        program = {"executable": "/bin/sh", "arguments": ["-c", _STRICT_SHELL]}
         try:
-            return JobSpec.model_validate(fields | program)
+            return JobSpec.model_validate(fields | program | {"environment": environment})
         except ValidationError as error:
             first = error.errors()[0]
             faulty, *rest = first["loc"] or ("",)

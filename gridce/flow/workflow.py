@@ -30,6 +30,13 @@ class Workflow(NamedTuple):
     def steps(self) -> list[tuple[Node, Step]]:
         return [(node, node.step) for node in self.nodes if node.step]
 
+    def named(self, name: str) -> list[Node]:
+        """One step, or all those of a loop or block."""
+        if found := [node for node, _ in self.steps if name in (node.name, *node.labels)]:
+            return found
+        names = {each for node, _ in self.steps for each in (node.name, *node.labels)}
+        raise BadInput(f"{self.path} has no step {name!r}", remedy=did_you_mean(name, names))
+
 
 def read_workflow(path: Path) -> Workflow:
     try:

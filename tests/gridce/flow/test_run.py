@@ -2,7 +2,9 @@
 
 import json
 import re
+import shutil
 import signal
+import subprocess
 
 import pytest
 from click.testing import CliRunner
@@ -10,7 +12,7 @@ from click.testing import CliRunner
 from gridce.broker.offers import Spot
 from gridce.broker.ticket import Ticket
 from gridce.cli.flow import flow
-from gridce.client import Client
+from gridce.client import BadInput, Client
 from gridce.flow.journal import Entry, Journal
 from jobmanager.store.flows import RUNS_KEPT
 from tests.gridce.flow.test_workflow import EXAMPLES
@@ -129,6 +131,76 @@ sequential: [{name: a, run: MARK}, {name: b, run: MARK, inputs: f}, {name: c, ru
     assert w.marks() == ["a", "b", "c", "b", "c"]
     w("run", "--fresh")
     assert w.marks()[5:] == ["a", "b", "c"]
+
+
+def test_a_broken_pipe_or_an_unset_variable_fails_a_step(w):
+    w.write(r"""
+parallel:
+  - {name: pipe, run: cat missing | wc -l}
+  - {name: misspelt, for: {seed: [1]}, run: 'echo "$sede"'}
+  - {name: inner, run: 'x=$(false; echo on)'}
+  - {name: meant, run: 'set +o pipefail; yes | head -n 1; echo "${unset-none}"'}
+  - {name: plain, run: 'echo -n "a\tb" {c,d}'}
+""")
+    w("run", status=1)
+    assert [name for name, state in w.states().items() if state == "done"] == ["meant", "plain"]
+    assert "sede" in (w.results / "misspelt-1/stderr").read_text()
+    plain = subprocess.check_output(["/bin/sh", "-c", r'echo -n "a\tb" {c,d}'])
+    assert (w.results / "plain/stdout").read_bytes() == plain
+
+
+CHAINS = """
+sequential:
+  - name: chains
+    for: {n: 1..2}
+    sequential:
+      - {name: make, run: "MARK; echo $$ >made", outputs: made}
+      - {name: use, run: "MARK; cat made", inputs: [{from: make, file: made}]}
+  - {name: merge, run: "MARK; cat use-*/stdout", inputs: [{from: use, file: stdout}]}
+"""
+
+
+def test_a_deleted_result_is_made_again_with_what_follows(w):
+    w.write(CHAINS)
+    w("run")
+    (w.results / "make-1/stderr").unlink()
+    w("run")
+    assert len(w.marks()) == 5
+
+    (w.results / "make-2/made").unlink()
+    assert "its result made is missing" in w("run", "--dry-run")
+    w("run")
+    assert w.marks()[5:] == ["make-2", "use-2", "merge"]
+    made = [(w.results / f"make-{n}/made").read_text() for n in (1, 2)]
+    assert (w.results / "merge/stdout").read_text() == "".join(made)
+
+    shutil.rmtree(w.results / "merge")
+    w("run")
+    assert w.marks()[8:] == ["merge"]
+
+
+def test_a_step_is_rerun_by_name_with_what_follows(w):
+    w.write(CHAINS)
+    w("run")
+    w("run", "--rerun", "use-1")
+    assert w.marks()[5:] == ["use-1", "merge"]
+    for name, count in [("use", 3), ("chains", 5)]:
+        assert w("run", "--dry-run", "--rerun", name).count("pending") == count
+    with pytest.raises(BadInput, match=r"no step 'marge'.*merge"):
+        w("run", "--rerun", "marge")
+    w.write(CHAINS.replace("cat use", "sort use"))
+    w("run", "--rerun", "merge")
+    assert w.marks()[7:] == ["merge"]
+
+
+def test_the_finished_step_of_a_released_journal_stays_done(w):
+    sample = EXAMPLES.parents[1] / "tests/samples/stored/0.1"
+    shutil.copy(sample / "flow.yaml", w.file)
+    shutil.copytree(sample / "flow", w.results.parent)
+    (w.results / "first").mkdir(parents=True)
+    (w.results / "first/stdout").touch()
+    steps = json.loads(w("run", "--dry-run", "--json"))
+    assert [each["state"] for each in steps] == ["done", "pending"]
 
 
 def test_a_kill_after_any_line_of_the_journal_repeats_nothing(w):

@@ -110,7 +110,7 @@ sequential:
 def test_a_file_saved_on_windows(read):
     text = (EXAMPLES / "sweep.yaml").read_text()
     clean, saved = (
-        starting_point(read(each), {}, None)
+        starting_point(read(each), {}, Path("results"), None, ())
         for each in (text, "\ufeff" + text.replace("\n", "\r\n"))
     )
     assert (saved, len(saved)) == (clean, 101)
@@ -155,7 +155,7 @@ parallel:
   - {last}
 """
     with pytest.raises(BadInput) as caught:
-        starting_point(read(text), {}, None)
+        starting_point(read(text), {}, Path("results"), None, ())
     assert (caught.value.place.line, words in str(caught.value)) == (5, True), caught.value
 
 
