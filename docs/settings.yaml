@@ -25,6 +25,7 @@ SshSettings:
   port: Its SSH port
   user: The account to log in as
   same_accounts: Log in under the name of each job's account instead
+  shared_by: Patterns for the accounts whose jobs may all run as `user`, and so reach each other's
   directory: For sandboxes; that host shares it with its workers. With `same_accounts` it needs `{user}`
   identity_file: The private key
   known_hosts: The file with the host's key

@@ -113,14 +113,13 @@ class BesClient(Client):
         [job] = self._known([job_id])
         return job
 
-    def jobs(self, *, states: Iterable[JobState | str] = (), **filters: Any) -> Iterator[Job]:
+    def jobs(
+        self, *, ids: Iterable[int] = (), states: Iterable[JobState | str] = (), **filters: Any
+    ) -> Iterator[Job]:
         given = {name: value for name, value in filters.items() if value is not None}
         if unknown := given.keys() - {"owner", *_EXACT}:
             _cannot(f"choose jobs by {' or '.join(sorted(unknown))}")
-        listed = self._attributes(with_activities=True).findall(".//{*}ActivityReference")
-        # Not every endpoint lists its activities, and some list everybody's.
-        own = {number for number, entry in self._ledger.entries.items() if entry.is_own}
-        numbers = own if given.get("owner") == "" else own.union(self._ledger.numbers(listed))
+        numbers = set(ids) or self._listed(only_own=given.get("owner") == "")
         wanted = set(states)
         for job in self._look_up(sorted(numbers, reverse=True)):
             if isinstance(job, NotFound):
@@ -163,6 +162,12 @@ class BesClient(Client):
         add(basic, PROFILE, "ActivityReferences", with_activities)
         add(basic, PROFILE, "ContainedResources", False)
         return self._repeatable(message)
+
+    def _listed(self, only_own: bool) -> set[int]:
+        listed = self._attributes(with_activities=True).findall(".//{*}ActivityReference")
+        # Not every endpoint lists its activities, and some list everybody's.
+        own = {number for number, entry in self._ledger.entries.items() if entry.is_own}
+        return own if only_own else own.union(self._ledger.numbers(listed))
 
     def _known(self, numbers: Sequence[int]) -> Iterator[Job]:
         for each in self._look_up(numbers):

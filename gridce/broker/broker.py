@@ -18,6 +18,7 @@ from gridce.broker.sending import find
 from gridce.broker.ticket import Content, Order, Ticket
 from gridce.client import BadInput, Client, TryLater
 from gridce.client.form import Inputs
+from gridce.credentials import find_proxy, find_token
 from gridmodel.jobspec import JobSpec
 
 MAX_WAIT = 600
@@ -122,6 +123,7 @@ def broker_for(
 
         if len(urls) > 1:
             raise BadInput("name either one BDII, or CEs")
+        _keep_found_token_back(client_options)
         pool = PublishedCEs(urls[0], vo, connect)
     elif len(urls) > 1:
         pool = SeveralCEs(urls, connect)
@@ -130,6 +132,17 @@ def broker_for(
     return Broker(
         pool, max_wait=max_wait, moves=moves, resubmissions=resubmissions, patience=patience
     )
+
+
+def _keep_found_token_back(client_options: Mapping[str, Any]) -> None:
+    """Nothing vouches for a BDII's answer, and a host that is shown a token can use it."""
+    is_chosen = any(client_options.get(name) for name in ("auth", "proxy", "token"))
+    if not (is_chosen or find_proxy()) and find_token():
+        raise BadInput(
+            "any host that the BDII lists would be shown your token, and could use it",
+            remedy="name the CEs or use a proxy; if you trust the BDII, add --auth token, "
+            "or give the site a token_file",
+        )
 
 
 def check_restart_files(names: Sequence[str]) -> None:

@@ -110,8 +110,16 @@ class Brokered:
                 self._look()
                 with suppress(Conflict):  # it has ended by itself
                     self.job = self.client.cancel(self.job.id, reason)
+                if self.job.array_id:
+                    self._cancel_other_tasks(reason)
             else:
                 self.is_over = True
+
+    def _cancel_other_tasks(self, reason: str) -> None:
+        others = [task.id for task in self.client.tasks(self.job)[1:]]
+        for refusal in self.client.control(Action.CANCEL, others, reason).values():
+            if not isinstance(refusal, Conflict):
+                raise refusal
 
     def _tend_patiently(self, on_look: Callable[[Job], None] | None) -> GridceError | None:
         """The error, if a CE was silent. One that says to try later has not been."""

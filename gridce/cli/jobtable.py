@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 
 import click
 
+from gridce.cli.jobnames import name_of
 from gridce.cli.listing import print_json_array, table_lines
 from gridce.client import Job
 
@@ -30,7 +31,7 @@ def job_lines(jobs: Iterable[Job], with_owner: bool) -> Iterator[str]:
 def _cells(job: Job, with_owner: bool) -> dict[str, object]:
     asked = f"{job.request} requested" if job.request and not job.state.is_final else ""
     return {
-        "id": job.id,
+        "id": name_of(job),
         "task": job.task,
         "name": job.name,
         "state": job.state,

@@ -8,26 +8,37 @@ from typing import TextIO
 
 import click
 
-from gridce.cli.connection import JOB_ID, pass_client
-from gridce.client import BadInput, Client
+from gridce.cli.connection import exit_with, pass_client
+from gridce.cli.jobnames import JobName, job_name, look_up
+from gridce.client import BadInput, Client, NotFound
 
 _DRIVES_A_TERMINAL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
 
 
 @click.command()
-@click.argument("job_id", metavar="ID", type=JOB_ID)
+@click.argument("job", metavar="ID", type=job_name)
 @click.argument("name", metavar="[FILE]", required=False)
 @click.option("--stderr", is_flag=True, help="Its standard error instead.")
 @click.option("-f", "--follow", is_flag=True, help="Go on until the job ends.")
 @pass_client
-def output(client: Client, job_id: int, name: str | None, stderr: bool, follow: bool) -> None:
-    """Print a job's standard output, or FILE from the directory of a job with input files."""
-    if name is None:
-        copy(client.output(job_id, "stderr" if stderr else "stdout", follow=follow), sys.stdout)
-    elif stderr or follow:
+def output(client: Client, job: JobName, name: str | None, stderr: bool, follow: bool) -> None:
+    """Print a job's standard output, or FILE from the directory of a job with input files.
+
+    For an array, that of each task in turn.
+    """
+    if name is not None and (stderr or follow):
         raise click.UsageError("--stderr and --follow do not go with a FILE")
-    else:
-        copy(client.file(job_id, name), sys.stdout)
+    jobs, missing = look_up(client, [job])
+    for each in jobs:
+        try:
+            if name is None:
+                chunks = client.output(each.id, "stderr" if stderr else "stdout", follow=follow)
+            else:
+                chunks = client.file(each.id, name)
+            copy(chunks, sys.stdout)
+        except NotFound as error:
+            missing.append(error)
+    exit_with(missing)
 
 
 def copy(chunks: Iterable[bytes], target: TextIO | None) -> None:

@@ -6,18 +6,16 @@ from collections.abc import Sequence
 import click
 
 from gridce.cli import quantities
-from gridce.cli.connection import JOB_ID, exit_with, pass_client
+from gridce.cli.connection import exit_with, pass_client
 from gridce.cli.ending import exit_status
 from gridce.cli.exitcodes import name_bad_exits
+from gridce.cli.jobnames import JobName, array_option, ids_argument, look_up
 from gridce.cli.jobtable import print_jobs
 from gridce.cli.listing import print_json_array
 from gridce.cli.main import complain
 from gridce.cli.options import json_option
-from gridce.client import Client, GridceError, Job, JobState, NotFound
+from gridce.client import Client, Job, JobState
 from gridmodel.text import printable
-
-ids_argument = click.argument("ids", metavar="ID...", type=JOB_ID, nargs=-1, required=True)
-array_option = click.option("--array", is_flag=True, help="Take each ID for its whole array.")
 
 
 @click.command()
@@ -25,8 +23,8 @@ array_option = click.option("--array", is_flag=True, help="Take each ID for its 
 @array_option
 @json_option
 @pass_client
-def status(client: Client, ids: Sequence[int], array: bool, as_json: bool) -> None:
-    """Show the state of each job."""
+def status(client: Client, ids: Sequence[JobName], array: bool, as_json: bool) -> None:
+    """Show the state of each job, or of each task of an array."""
     jobs, unknown = look_up(client, ids, array)
     if jobs or as_json:
         print_jobs(jobs, as_json)
@@ -42,7 +40,7 @@ def status(client: Client, ids: Sequence[int], array: bool, as_json: bool) -> No
 @json_option
 @pass_client
 def wait(
-    client: Client, ids: Sequence[int], array: bool, timeout: float | None, as_json: bool
+    client: Client, ids: Sequence[JobName], array: bool, timeout: float | None, as_json: bool
 ) -> None:
     """Wait until each job has ended, even through a restart of the service.
 
@@ -72,20 +70,6 @@ def whoami(client: Client, as_json: bool) -> None:
     for name, value in row.items():
         text = " ".join(value) if isinstance(value, list | tuple) else value
         click.echo(printable(f"{name.removeprefix('is_') + ':':9}{text or '-'}"))
-
-
-def look_up(client: Client, ids: Sequence[int], array: bool) -> tuple[list[Job], list[GridceError]]:
-    """The jobs that there are, and an error for each other id."""
-    jobs: dict[int, Job] = {}
-    unknown: list[GridceError] = []
-    for job_id in (each for each in ids if each not in jobs):
-        try:
-            job = client.job(job_id)
-        except NotFound as error:
-            unknown.append(error)
-        else:
-            jobs.update((each.id, each) for each in (client.tasks(job) if array else [job]))
-    return list(jobs.values()), unknown
 
 
 def wait_for(client: Client, jobs: Sequence[Job], timeout: float | None = None) -> list[Job]:

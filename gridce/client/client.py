@@ -146,6 +146,7 @@ class Client:
     def jobs(
         self,
         *,
+        ids: Iterable[int] = (),
         states: Iterable[JobState | str] = (),
         owner: str | None = None,
         dn: str | None = None,
@@ -164,6 +165,7 @@ class Client:
     ) -> Iterator[Job]:
         """All the jobs that fit, newest first, fetched a page at a time."""
         query: dict[str, object] = {
+            "id": list(ids),
             "state": list(states),
             "owner": owner,
             "dn": dn,
@@ -191,6 +193,10 @@ class Client:
     def tasks(self, job: Job) -> list[Job]:
         """Every task of the job's array, in order, or else the job alone."""
         return list(self.jobs(array_id=job.array_id))[::-1] if job.array_id else [job]
+
+    def task_ids(self, job_id: int) -> dict[int, int]:
+        """By index, the ids of the tasks of the job's array. It needs no right to read them."""
+        return {each["task"]: each["id"] for each in self._get(f"/jobs/{job_id}/tasks")["tasks"]}
 
     def spec(self, job_id: int) -> dict[str, Any]:
         return dict(self._get(f"/jobs/{job_id}/spec"))

@@ -2,14 +2,16 @@
 
 from typing import Annotated, Self
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from gridmodel.causes import Cause
 from gridmodel.jobspec import BatchName, Bytes, Frozen, JobId, Seconds
 from gridmodel.states import Action, JobState
+from jobmanager.servicefiles import redacted
 
 MAX_IDS = 100_000
 
+Reason = Annotated[str, AfterValidator(redacted)]
 Remark = Annotated[str, Field(max_length=500, description="Why, for the job's history.")]
 
 
@@ -25,7 +27,7 @@ class JobView(View):
     id: int
     name: str | None
     state: JobState
-    reason: str
+    reason: Reason
     cause: Cause | None
     exit_code: int | None
     signal: int | None
@@ -53,6 +55,15 @@ class JobPage(View):
     next: int | None = Field(description="Unless sorted otherwise, `before` for the next page.")
 
 
+class TaskId(View):
+    id: int
+    task: int
+
+
+class TaskIds(View):
+    tasks: list[TaskId]
+
+
 class JobCounts(View):
     counts: dict[JobState, int]
 
@@ -62,7 +73,7 @@ class EventView(View):
     job_id: int
     time: float
     state: JobState
-    reason: str
+    reason: Reason
 
 
 class History(View):
@@ -80,7 +91,7 @@ class CallerView(View):
 
 
 class Explanation(View):
-    reason: str
+    reason: Reason
 
 
 class Failure(View):

@@ -5,12 +5,14 @@ import logging
 from aiohttp import web
 from pydantic import BaseModel
 
+from gridmodel.caller import Right
 from gridmodel.jobspec import JobSpec
 from gridmodel.states import Action
 from jobmanager.doors.rest import bodies, reading
 from jobmanager.doors.rest.access import CALLER, DESK, Access, Routes
 from jobmanager.doors.rest.bodies import JobView
 from jobmanager.doors.rest.failures import as_failure, described
+from jobmanager.store import reads
 from jobmanager.store.search import JobFilter
 
 JOBS = "/api/v1/jobs"
@@ -56,6 +58,17 @@ async def status(request: web.Request) -> web.Response:
 async def spec(request: web.Request) -> web.Response:
     """What the job asked for, with its queue and limits filled in."""
     return reply(await request.app[DESK].spec(request[CALLER], reading.job_id(request)))
+
+
+@routes.add("GET", JOB + "/tasks", Access.USER, reply=bodies.TaskIds)
+async def tasks(request: web.Request) -> web.Response:
+    """The id and index of each task of the job's array, also for one who may only change them."""
+    desk, caller = request.app[DESK], request[CALLER]
+    right = next(iter(caller.rights & {Right.CANCEL, Right.MODIFY}), Right.READ)
+    job = await desk.job(caller, reading.job_id(request), right)
+    array = (await desk.store.read(reads.spec_of, job.id)).array
+    numbered = enumerate(array.indexes if array else (), job.array_id or 0)
+    return reply(bodies.TaskIds.of({"tasks": [{"id": n, "task": task} for n, task in numbered]}))
 
 
 @routes.add("GET", JOB + "/history", Access.USER, reply=bodies.History)

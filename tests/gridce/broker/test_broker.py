@@ -202,6 +202,16 @@ def test_contacts():
         broker_for("ldap://localhost,https://localhost")
 
 
+def test_a_token_goes_to_the_hosts_of_a_bdii_only_if_it_is_chosen(monkeypatch, tmp_path):
+    monkeypatch.delenv("X509_USER_PROXY", raising=False)
+    monkeypatch.setattr("gridce.credentials.SHARED_TEMPORARY", tmp_path)
+    monkeypatch.setenv("BEARER_TOKEN", "secret")
+    with pytest.raises(BadInput, match="would be shown your token"):
+        broker_for("ldap://localhost:1")
+    assert broker_for("ldap://localhost:1", auth="token")
+    assert broker_for("https://localhost:1,https://localhost:2")
+
+
 @pytest.mark.parametrize(
     ("who", "free"), [("cms", 1), ("/cms/de", 1), ("/cms/Role=pilot", 2), ("atlas", None)]
 )
