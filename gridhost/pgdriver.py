@@ -1,5 +1,7 @@
 """A store in PostgreSQL, made to behave as one in SQLite does: one writer, and the same types."""
 
+import os
+import re
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
@@ -25,13 +27,28 @@ _DEFAULTS = {
     "keepalives_interval": 5,
     "tcp_user_timeout": 25_000,
 }
+# A socket's directory, or loopback.
+_THIS_HOST = re.compile(r"|[/@].*|localhost|127(\.\d+){3}|::1", re.IGNORECASE)
 
 
 def connection_options(url: str) -> dict[str, Any]:
     try:
-        return _DEFAULTS | conninfo_to_dict(url) | {"client_encoding": "UTF8", "autocommit": True}
+        given = conninfo_to_dict(url)
     except psycopg.Error as error:
         raise BadConfiguration(f"database.url: {str(error).strip()}") from None
+    return _DEFAULTS | _tls(given) | given | {"client_encoding": "UTF8", "autocommit": True}
+
+
+def _tls(given: dict[str, Any]) -> dict[str, str]:
+    """Left to itself, libpq would send users' proxies in the clear to a server that has no TLS."""
+
+    def setting(name: str) -> str:
+        return str(given.get(name) or os.environ.get(f"PG{name.upper()}", ""))
+
+    # Each of these may ask for more, which a mode of ours would override.
+    is_chosen = setting("sslmode") or setting("service") or setting("sslrootcert") == "system"
+    hosts = f"{setting('host')},{setting('hostaddr')}".split(",")
+    return {} if is_chosen or all(map(_THIS_HOST.fullmatch, hosts)) else {"sslmode": "require"}
 
 
 class Postgresql:

@@ -4,6 +4,7 @@ from gridce.admin.homechecks import database_password
 from gridce.configuration import Source, parse_site
 from gridce.installation import Installation
 from gridhost.database import Database
+from gridhost.pgdriver import connection_options
 from gridhost.storage import Storage
 from gridmodel.errors import BadConfiguration, TryLater
 from jobmanager.store.tables import SCHEMA
@@ -59,6 +60,31 @@ def test_a_server_that_is_down_or_refuses_is_named(tmp_path, postgres, postgres_
         with pytest.raises(TryLater, match=words) as refusal:
             Database(Storage(tmp_path, url), SCHEMA)
         assert "s3cret" not in str(refusal.value)
+
+
+def test_another_host_gets_nothing_in_the_clear_unless_the_url_says_so(tmp_path, postgres_url):
+    # Our own server, which has no TLS, under another host's name.
+    url = postgres_url.replace("@127.0.0.1", "@db.invalid") + "?hostaddr=127.0.0.1"
+
+    with pytest.raises(TryLater, match="server does not support SSL"):
+        Database(Storage(tmp_path, url), SCHEMA)
+    Database(Storage(tmp_path, f"{url}&sslmode=disable"), SCHEMA).close()
+
+
+@pytest.mark.parametrize(
+    ("rest", "mode"),
+    [
+        ("/ce?host=/run/postgresql", None),
+        ("localhost,[::1]/ce", None),
+        ("localhost,db/ce", "require"),
+        ("127.0.0.1.example.org/ce", "require"),
+        ("db/ce?sslmode=verify-full", "verify-full"),
+        ("db/ce?sslrootcert=system", None),
+        ("db/ce?service=ce", None),
+    ],
+)
+def test_tls_is_required_only_where_nothing_else_is_chosen(rest, mode):
+    assert connection_options(f"postgresql://{rest}").get("sslmode") == mode
 
 
 def test_a_person_s_own_home_does_not_use_the_ce_s_database(tmp_path, monkeypatch):
