@@ -70,6 +70,10 @@ class UnexplainedFailure(OutcomeUnknown):
     """A submit command failed in unknown words. If it keeps doing so, that is a refusal."""
 
 
+class UnexplainedOutage(OutcomeUnknown):
+    """Likewise, but its words speak of an outage, so it may go on for longer."""
+
+
 class NotFound(BadInput):
     """There is no such thing, or the caller may not know of it."""
 

@@ -39,7 +39,7 @@ MailAddress = Annotated[
     str, StringConstraints(pattern=f"^{_MAILBOX}(,{_MAILBOX})*$", max_length=1000)
 ]
 HostFilter = Annotated[
-    str, StringConstraints(pattern=r"^[A-Za-z0-9_.,:@+*/&|!<>=()\[\]' -]{1,1000}$")
+    str, StringConstraints(pattern=r"^[A-Za-z0-9_.,:@+*?/&|!<>=()\[\]' -]{1,1000}$")
 ]
 NativeOption = Annotated[str, StringConstraints(pattern=r"^[!-~][ -~]{0,1023}$")]
 
@@ -48,6 +48,14 @@ JobId = Annotated[int, Field(ge=1, lt=2**31)]
 JobIds = Annotated[tuple[JobId, ...], Field(max_length=MAX_TASKS)]
 Seconds = Annotated[int, Field(ge=1, le=MAX_SECONDS)]
 Bytes = Annotated[int, Field(ge=1, le=MAX_BYTES)]
+
+
+def share_of(total: int, parts: int) -> int:
+    """One of equal parts, rounded up. A size is rounded down instead, by less than a byte.
+
+    Batch systems get kilobytes or more, rounded up, so its parts then add up to the very total.
+    """
+    return total // parts if total >= max(2**24, parts * 2**10) else -(-total // parts)
 
 
 class JobType(StrEnum):
@@ -120,7 +128,11 @@ class Script(Frozen):
     umask: Annotated[int, Field(ge=0, le=0o777)] | None = None
     # Those of the job's resources that it asks of each host, as PBS does in a chunk or a node.
     host_resources: tuple[ResourceName, ...] = ()
-    # Which hosts will do, in its own system's words: Slurm's constraint, or LSF's select.
+    # LSF's -M as it was written, since its unit and scope are the site's.
+    memory_limit: (
+        Annotated[str, StringConstraints(pattern=r"^[0-9.]{1,28}[A-Za-z]{0,3}$")] | None
+    ) = None
+    # Which hosts will do, in its own system's words: a constraint, select or hostname.
     host_filter: HostFilter | None = None
 
     @model_validator(mode="after")
@@ -129,7 +141,7 @@ class Script(Frozen):
         depths = [0, *accumulate({"(": 1, ")": -1}.get(each, 0) for each in text)]
         if min(depths) or depths[-1] or text.count("'") % 2:
             raise ValueError("the choice of hosts has a bracket or quotation mark with no partner")
-        if odd := set(text) & set("' " if self.system == "slurm" else "[]"):
+        if odd := set(text) & set({"slurm": "' ", "sge": "' ,="}.get(self.system, "[]")):
             raise ValueError(f"the choice of hosts cannot hold {min(odd)!r}")
         return self
 
@@ -262,7 +274,7 @@ class JobSpec(Frozen):
     @property
     def memory_per_slot(self) -> int | None:
         """The resident memory for each slot, if the job has `hosts` of them."""
-        return -(-(self.memory_on_one_host or 0) // self.slots_per_host) or None
+        return share_of(self.memory_on_one_host or 0, self.slots_per_host) or None
 
     @property
     def queues(self) -> tuple[str, ...]:

@@ -3,7 +3,7 @@
 import re
 
 from gridhost.runner import Reply
-from gridmodel.errors import OutcomeUnknown, UnexplainedFailure
+from gridmodel.errors import OutcomeUnknown, UnexplainedFailure, UnexplainedOutage
 
 _SPEAKS_OF_AN_OUTAGE = re.compile(
     r"temporar(?:il)?y (?:un|fail|dis|down|out|closed)|(?:try|retry|resubmit)\b[^.;]{0,20}\blater"
@@ -11,10 +11,17 @@ _SPEAKS_OF_AN_OUTAGE = re.compile(
     r"|unreachable|not responding|(?:for|under|in) maintenance|no space left|stale file handle",
     re.IGNORECASE,
 )
+# A banner, which stands beside every answer.
+_NOTICE = re.compile(r"\b(?:notice|reminder|will be|scheduled|planned|upcoming)\b", re.IGNORECASE)
+
+
+def speaks_of_an_outage(reply: Reply) -> bool:
+    lines = (reply.stderr + b"\n" + reply.stdout).decode(errors="replace").splitlines()
+    return any(_SPEAKS_OF_AN_OUTAGE.search(each) and not _NOTICE.search(each) for each in lines)
 
 
 def unexplained(title: str, reply: Reply) -> OutcomeUnknown:
     """The error for a submit command that is neither a known refusal nor a known outage."""
-    if reply.status == 0 or _SPEAKS_OF_AN_OUTAGE.search(reply.words):
-        return OutcomeUnknown(f"{title} did not answer properly: {reply.words}")
+    if speaks_of_an_outage(reply):
+        return UnexplainedOutage(f"{title} did not answer properly: {reply.words}")
     return UnexplainedFailure(f"{title} did not take the job: {reply.words}")

@@ -26,6 +26,7 @@ from jobmanager.engine.homecoming import bring_home
 from jobmanager.engine.lane import Lane, Note
 from jobmanager.engine.launching import launch_bundle
 from jobmanager.engine.proxyfile import place_proxy
+from jobmanager.engine.setbacks import Setbacks
 from jobmanager.store import alterations, reads, writes
 from jobmanager.store.job import Job, Move
 
@@ -34,8 +35,6 @@ AT_ONCE = 4
 RECORDING_SECONDS = 0.25
 # Jobs a second. Faster ones are left to gather, so that they share their queries and commits.
 STREAM_RATE = 20
-# So many failures in unknown words, from a batch system that answers searches, are a refusal.
-UNEXPLAINED_TRIES = 3
 
 
 class Submitter(Chore):
@@ -58,8 +57,7 @@ class Submitter(Chore):
         self._notes: list[Note] = []
         self._search_failure: GridceError | None = None
         self._not_found: set[str | None] = set()
-        # By tag, the words of each failure that was neither a known refusal nor an outage.
-        self._unexplained: dict[str | None, list[str]] = {}
+        self._setbacks = Setbacks()
         # Why an account's last job for a queue did not get through. The rest wait for a search.
         self._paused: dict[tuple[str, str | None], str] = {}
 
@@ -130,9 +128,8 @@ class Submitter(Chore):
         if wanted:  # however long this search took, and whoever asked for one meanwhile
             self._next_search = time.monotonic() + lane.site.jobs.poll_interval
         self._paused.clear()
-        self._unexplained = {
-            tag: words for tag, words in self._unexplained.items() if tag in self._not_found
-        }
+        busy = await lane.store.read(reads.busy_accounts, lane.lease) if wanted else ()
+        self._setbacks.keep_only([bundle[0] for bundle in wanted], busy)
         again = [bundle for bundle in again if not await self._given_up(bundle)]
         if resent := [(job.id, reads.SENT_AGAIN) for bundle in again for job in bundle]:
             await lane.store.write(writes.note_commands, resent)
@@ -140,12 +137,13 @@ class Submitter(Chore):
 
     async def _given_up(self, bundle: Bundle) -> bool:
         """Whether the bundle has had all its tries. If so, it is treated as refused."""
-        lane, words = self._lane, self._unexplained.get(bundle[0].tag, [])
-        if len(words) < (UNEXPLAINED_TRIES if bundle[0].patient else 1):
+        lane = self._lane
+        if not (error := self._setbacks.refusal(bundle[0], lane.site.jobs.poll_interval)):
             return False
+        cause = Cause.REFUSED if isinstance(error, UnexplainedFailure) else Cause.UNAVAILABLE
         # One of the tries may yet arrive.
         if revoked := [job for job in bundle if await lane.call(lane.revoke, job)]:
-            moves = await self._refused(revoked, Refused(words[-1]))
+            moves = await self._refused(revoked, Refused(str(error), cause=cause))
             failed = {move.job_id for move in moves if move.new.is_final}
             for job in revoked:
                 if job.id not in failed:
@@ -232,12 +230,13 @@ class Submitter(Chore):
             return await self._refused(bundle, error)
         finally:
             self._notes += notes
+        self._setbacks.got_through(first)
         return self._entered(bundle, batch_id, time.time(), held)
 
     def _put_off(self, bundle: Bundle, error: GridceError) -> list[Move]:
         first, why = bundle[0], f"not submitted yet: {error}"
+        self._setbacks.note(first, error)
         if isinstance(error, UnexplainedFailure):
-            self._unexplained.setdefault(first.tag, []).append(str(error))
             return _remarks(bundle, why)
         self._paused[first.account, first.queue] = why
         awaits_own_tasks = isinstance(error, LimitReached) and first.array_id is not None

@@ -171,6 +171,12 @@ def watched(connection: Connection, lease: Lease) -> list[Watched]:
     return sorted(map(Watched._make, connection.execute(query)))
 
 
+def busy_accounts(connection: Connection, lease: Lease) -> set[str]:
+    """Those that have jobs in the batch system."""
+    query = select(jobs.c.account).where(lease.covers(), jobs.c.state.in_(IN_BATCH_SYSTEM))
+    return set(connection.scalars(query.distinct()))
+
+
 def with_requests(
     connection: Connection, lease: Lease, resend_before: float, limit: int
 ) -> list[Job]:

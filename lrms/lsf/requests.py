@@ -20,6 +20,10 @@ class Requests(LSFOptions):
 
     def memory_limit(self, job: JobSpec) -> str | None:
         """The value of -M."""
+        if job.script and job.script.memory_limit:
+            return job.script.memory_limit
+        if not job.max_memory_bytes:
+            return None
         scope = self.memory_limit_scope
         # A limit must also hold if all slots turn out to be on one host.
         on_a_host = job.slots_per_host if scope == "host" else job.slots_per_chunk
@@ -39,6 +43,8 @@ class Requests(LSFOptions):
             if name not in amounts
         ]
         wanted += [f"hname!='{host}'" for host in job.excluded_hosts]
+        if job.script and job.script.system == "lsf" and "mem" in (reserved := self._reserved(job)):
+            wanted.append(f"mem>={reserved['mem']}")  # some sites demand it beside the reservation
         if job.script and job.script.host_filter:
             wanted.append(f"({job.script.host_filter})")
         sections = {

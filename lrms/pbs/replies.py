@@ -12,11 +12,10 @@ from gridmodel.errors import (
     OutcomeUnknown,
     Refused,
     TryLater,
-    UnexplainedFailure,
 )
 from gridmodel.states import Action
 from gridmodel.text import one_line
-from lrms.replies import unexplained
+from lrms.replies import speaks_of_an_outage, unexplained
 
 _JOB_ID = re.compile(rb"^\d+(?:\[\])?(?:\.[\w.-]+(?::\d+)?)?$", re.MULTILINE)
 
@@ -74,13 +73,13 @@ def submitted_id(reply: Reply, title: str, queue: str | None) -> str:
     words = _complaint(reply)
     if any(each.search(words) for each in (_INTERRUPTED, _UNREACHABLE, _NOT_SET_UP)):
         raise failure(reply, title)
-    reason, doubt = words.removeprefix("qsub: "), unexplained(title, reply)
+    reason = words.removeprefix("qsub: ")
     if not (reply.status and _OWN_REFUSAL.search(words)):
-        raise doubt
+        raise unexplained(title, reply)
     if _LIMIT.search(reason):
         raise LimitReached(f"{title} takes no more jobs now: {reason}")
     # A hook or a filter refuses through qsub, also to say that the site is down for a while.
-    if _CLOSED.search(reason) or not isinstance(doubt, UnexplainedFailure):
+    if _CLOSED.search(reason) or speaks_of_an_outage(reply):
         raise TryLater(f"{title} takes no job now: {reason}")
     cause = next((cause for sign, cause in _CAUSES.items() if sign in reason), Cause.REFUSED)
     where = f" for the queue {queue}" if queue else ""

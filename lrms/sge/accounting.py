@@ -132,10 +132,11 @@ def _colon_fields(line: str) -> _Fields:
             break
     else:
         index = _AFTER_CATEGORY
-    # With a field more or less, these two would hold a neighbour's kind of value.
-    if not values[35].isdecimal() or _IO_WAIT.fullmatch(values[_AFTER_CATEGORY - 1]):
-        raise ValueError("the fields are not in the order of accounting(5)")
+    # With a field more or less, these three would hold a neighbour's kind of value.
     after = values[index + 1 : index + 3]
+    is_shifted = not values[35].isdecimal() or after[0].replace(".", "").isdecimal()
+    if is_shifted or _IO_WAIT.fullmatch(values[_AFTER_CATEGORY - 1]):
+        raise ValueError("the fields are not in the order of accounting(5)")
     return _Fields._make(
         (*values[:6], *values[8:14], values[16], *values[34:37], *after, values[33], *values[14:16])
     )
@@ -184,11 +185,18 @@ def _figures_despite_odd_ones(fields: _Fields) -> list[int | None]:
         cpu = optional(_sum_of, (fields.user_cpu, fields.system_cpu))
     if slots is None:
         slots = 1 if fields.environment in _NOTHING else whole_number(fields.slots, "slot count")
+    start, end, wall = _figure(fields.start), _figure(fields.end), _figure(fields.wall)
+    if wall is not None and start is None and end:
+        end = _in_seconds(end)
+        start = end - wall
+    elif wall is not None and end is None and start is not None:
+        start = _in_seconds(start)
+        end = start + wall
     return [
-        _figure(fields.submitted),
-        whole_number(fields.start, "start time"),
-        whole_number(fields.end, "end time"),
-        _figure(fields.wall),
+        _in_seconds(_figure(fields.submitted) or 0),
+        whole_number(fields.start, "start time") if start is None else start,
+        whole_number(fields.end, "end time") if end is None else end,
+        wall,
         cpu,
         slots,
         whole_number(fields.task, "task number"),

@@ -2,6 +2,7 @@
 
 import re
 
+from gridmodel.jobspec import share_of
 from gridmodel.launch import Launch
 from lrms.sge.cell import Cell, Environment
 from lrms.sge.options import ADDRESS_SPACE, GridEngineOptions
@@ -40,7 +41,8 @@ def _address_space(launch: Launch, options: GridEngineOptions, cell: Cell) -> tu
     """A job that the site gives an h_vmem must not get less than its resident memory."""
     job = launch.spec
     limits = options.memory_limits(job)
-    resident = max(limits.get(options.max_memory_resource, 0), job.min_memory_bytes or 0)
+    host_share = share_of(job.host_memory_bytes or 0, job.slots_per_chunk)
+    resident = max(job.max_memory_bytes or 0, job.min_memory_bytes or 0, host_share)
     named = (*limits, *job.resources, *job.native_options)
     if not resident or any(ADDRESS_SPACE in each for each in named):
         return ()

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from gridmodel.jobspec import Frozen, JobSpec
+from gridmodel.jobspec import Frozen, JobSpec, share_of
 from gridmodel.site.values import Name
 
 ADDRESS_SPACE = "h_vmem"
@@ -29,10 +29,15 @@ class GridEngineOptions(Frozen):
     # Have qsub refuse a job that no queue can ever run, which would otherwise wait for ever.
     verify: bool = True
 
+    def least_memory(self, job: JobSpec) -> int:
+        """Grid Engine multiplies a consumable by the slots, but mem_total is for a host."""
+        slots = job.slots_per_chunk
+        chunk = max((job.min_memory_bytes or 0) * slots, job.host_memory_bytes or 0)
+        return chunk if self.min_memory_resource == "mem_total" else share_of(chunk, slots)
+
     def memory_limits(self, job: JobSpec) -> dict[str, int]:
         """By resource, the bytes for each slot."""
-        host_share = -(-(job.host_memory_bytes or 0) // job.slots_per_chunk)
-        limits = {self.max_memory_resource: max(job.max_memory_bytes or 0, host_share)}
+        limits = {self.max_memory_resource: job.max_memory_bytes or 0}
         if job.address_space_bytes:
             limits[ADDRESS_SPACE] = job.address_space_bytes
         return {resource: size for resource, size in limits.items() if size}

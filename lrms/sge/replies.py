@@ -15,11 +15,12 @@ from gridmodel.errors import (
 )
 from gridmodel.text import one_line
 from lrms.backend import BatchOutcome
-from lrms.replies import unexplained
+from lrms.replies import speaks_of_an_outage, unexplained
 from lrms.sge.accounting import Ending
 
 _NO_CELL = re.compile(
-    r"SGE_ROOT|cell directory|act_qmaster|bootstrap file|/bootstrap|(?:no|nor) (?:submit|admin)"
+    r"SGE_ROOT|cell directory|act_qmaster|bootstrap file|/bootstrap"
+    r"|(?:no|nor) (?:submit|admin) host"
 )
 _UNREACHABLE = re.compile(r"Connection refused|can't connect|No route to host|can't resolve")
 _INTERRUPTED = re.compile(r"commlib|gdi request|(?:to|from|contact) qmaster")
@@ -85,6 +86,8 @@ def submitted_id(reply: Reply) -> str:
         raise failure(reply)
     if "Unable to run job" not in own_words and not _BAD_OPTIONS.search(own_words):
         raise unexplained("Grid Engine", reply)
+    if speaks_of_an_outage(reply._replace(stdout=b"", stderr=own_words.encode())):
+        raise TryLater(f"Grid Engine takes no job now: {words}")
     reason = words.removeprefix("Unable to run job: ").removesuffix(" Exiting.")
     cause = next((cause for sign, cause in _CAUSES.items() if sign in own_words), Cause.REFUSED)
     raise Refused(f"Grid Engine refused the job: {reason}", cause=cause)

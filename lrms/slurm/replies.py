@@ -12,15 +12,18 @@ from gridmodel.errors import (
     OutcomeUnknown,
     Refused,
     TryLater,
-    UnexplainedFailure,
 )
 from gridmodel.text import one_line
-from lrms.replies import unexplained
+from lrms.replies import speaks_of_an_outage, unexplained
 from lrms.slurm.tasks import task_numbers
 
 _UNREACHABLE = re.compile(r"Unable to contact slurm controller \(connect|in standby mode")
 _NO_DATABASE = re.compile(r"Problem talking to the database|Sending PersistInit msg")
-_UNUSABLE = re.compile(r"configuration (?:file|source)|Incompatible versions|authentication", re.I)
+_UNUSABLE = re.compile(
+    r"configuration (?:file|source)|Incompatible versions|Munge"
+    r"|authentication (?:error|plugin|failure)|Invalid authentication",
+    re.I,
+)
 # The request may have reached the controller.
 _INTERRUPTED = re.compile(
     r"timed out|Unexpected message|Zero Bytes|Unable to contact|Communication|Connection|"
@@ -73,8 +76,7 @@ def submitted_id(reply: Reply, is_array: bool = False) -> str:
     reason = _PREFIXES.sub("", words.replace(" sbatch: ", "; sbatch: "))
     if _LIMIT.search(words) or (is_array and _BAD_ARRAY in own):
         raise LimitReached(f"Slurm takes no more such jobs now: {reason}")
-    speaks_of_an_outage = not isinstance(unexplained("Slurm", reply), UnexplainedFailure)
-    if speaks_of_an_outage or (_VERDICT.search(reply.stderr) and _NOT_NOW.search(own)):
+    if speaks_of_an_outage(reply) or (_VERDICT.search(reply.stderr) and _NOT_NOW.search(own)):
         raise TryLater(f"Slurm takes no such job now: {reason}")
     cause = next((cause for sign, cause in _CAUSES.items() if sign in words), Cause.REFUSED)
     raise Refused(f"Slurm refused the job: {reason}", cause=cause)

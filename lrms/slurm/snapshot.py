@@ -20,6 +20,7 @@ from gridmodel.text import one_line
 from lrms.rows import read_rows
 from lrms.slurm import states
 from lrms.slurm.durations import seconds_in
+from lrms.slurm.squeue import is_remark
 
 Item = TypeVar("Item")
 
@@ -69,14 +70,15 @@ def _listing(
     parse: Callable[[str], Item | None],
 ) -> Iterator[Item | BadRow]:
     def checked() -> Iterator[str]:
-        is_listing, line = False, b""
+        is_listing, stray = False, b""
         for line in filter(bytes.strip, lines):
             if not line.endswith(b"\n"):
                 raise TryLater(f"{command}'s output is cut short: {one_line(line, 80)}")
             is_listing = is_listing or bool(row.match(line))
+            stray = stray or (b"" if is_listing or is_remark(line) else line)
             yield line.decode(errors="replace").rstrip("\r\n")
-        if line and not is_listing:
-            raise TryLater(f"{command}'s output is not its listing: {one_line(line, 80)}")
+        if stray and not is_listing:
+            raise TryLater(f"{command}'s output is not its listing: {one_line(stray, 80)}")
 
     return read_rows(command, checked(), parse)
 

@@ -17,6 +17,8 @@ _NAME_BYTES = TAG_LENGTH + 1
 _FORMAT = f"JobArrayID:|,State:|,exit_code:|,Reason:|,Name:{_NAME_BYTES}"
 ARGUMENTS = ("--noheader", "--all", "--array", "--states=all", f"--Format={_FORMAT}")
 
+_SENTENCE = re.compile(rb"[\s*#=-]*(?:[A-Za-z][^|\t]* [a-z]{2,}\b[^|\t]*)?$")
+_NO_REMARK = re.compile(rb"(?i)usage|error|fail|\w=")
 _START = re.compile(rb"\d[^|\s]*\|[^|]*\|[^|]*\|")
 _LAST_BAR = -_NAME_BYTES - 2
 
@@ -34,6 +36,11 @@ def read_rows(output: Iterable[bytes]) -> Iterator[Row | BadRow]:
     return rows.read_rows("squeue", _whole_rows(output), _row)
 
 
+def is_remark(line: bytes) -> bool:
+    """Whether it is a sentence, as from a site's wrapper, and no complaint or other listing."""
+    return len(line) < 500 and bool(_SENTENCE.match(line)) and not _NO_REMARK.search(line)
+
+
 def _whole_rows(output: Iterable[bytes]) -> Iterator[bytes]:
     """Each row, with the further lines that its name has."""
     lines, is_listing, stray = iter(output), False, b""
@@ -44,7 +51,7 @@ def _whole_rows(output: Iterable[bytes]) -> Iterator[bytes]:
                 if not (more := next(lines, b"")):
                     raise TryLater(f"squeue's output is cut short: {one_line(row)}")
                 row += more
-        else:
+        elif not is_remark(row):
             stray = stray or row
         if not row.endswith(b"\n"):
             raise TryLater(f"squeue's output is cut short: {one_line(row)}")

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from pydantic import ValidationError
 
-from gridmodel.jobspec import JobSpec, MailEvent
+from gridmodel.jobspec import JobSpec, MailEvent, share_of
 from gridmodel.pbsname import SERVER
 from gridmodel.placeholders import HOME_DIRECTORY
 from jobmanager.languages.batch import values
@@ -202,7 +202,7 @@ class Draft:
         for (field, per, _), amount in self.amounts.items():
             times = {Per.JOB: 1, Per.HOST: self.hosts, Per.TASK: self.tasks, Per.SLOT: self.slots}
             name, shares = self._holder(field, per)
-            asked.setdefault(name, []).append(-(-amount * times[per] // shares))
+            asked.setdefault(name, []).append(share_of(amount * times[per], shares))
         return {
             field: (min if field in _LIMITS else max)(filter(None, each), default=None)
             for field, each in asked.items()

@@ -4,7 +4,7 @@ import re
 
 from gridmodel.jobspec import ARRAY_ID, TASK_INDEX, MailEvent
 from jobmanager.languages.batch import streams, values
-from jobmanager.languages.batch.draft import Draft, Per
+from jobmanager.languages.batch.draft import Draft, Per, Request
 from jobmanager.languages.batch.lsf_resources import (
     read_gpus,
     read_hosts,
@@ -42,6 +42,20 @@ def _begin(text: str) -> int:
 
 def _size(name: str, per: Per) -> Option:
     return Option(lambda draft, text: read_size(draft, name, text, per))
+
+
+def _memory_limit(draft: Draft, text: str) -> None:
+    read_size(draft, "min_memory_bytes", text, Per.TASK, "limit")
+    draft.noted["memory limit"] = text.replace(" ", "")
+
+
+def _settle_memory(draft: Draft) -> None:
+    """-M is for each process. Beside a reservation, only one process need have room for it."""
+    limit = Request("min_memory_bytes", Per.TASK, "limit")
+    if limit in draft.amounts and any(
+        each[::2] == (limit.field, "rusage") for each in draft.amounts
+    ):
+        draft.amounts[limit._replace(per=Per.HOST)] = draft.amounts.pop(limit)
 
 
 def _name(draft: Draft, text: str) -> None:
@@ -106,6 +120,7 @@ def _settle_hosts(draft: Draft) -> None:
 
 def _finish(draft: Draft) -> None:
     _settle_hosts(draft)
+    _settle_memory(draft)
     for stream, ending in (("stdout", "out"), ("stderr", "err")):
         if draft.noted.get(stream, "").endswith("/"):
             draft.noted[stream] += f"%J.{ending}"
@@ -139,7 +154,7 @@ _OPTIONS = {
     "-K": harmless("use `gridce run` or `gridce wait`", 0),
     "-L": Option(lambda draft, _: draft.noted.update(exports="")),
     "-m": Option(read_hosts),
-    "-M": _size("min_memory_bytes", Per.TASK),
+    "-M": Option(_memory_limit),
     "-n": Option(_slots),
     "-N": _mail_on(MailEvent.END),
     "-Ne": _mail_on(MailEvent.ABORT),

@@ -41,11 +41,15 @@ def settle_hosts(draft: Draft) -> None:
     elif _is_free(draft) and not named:
         draft.chunk = draft.slots_per_host
         _onto_one_host(draft)
+    elif draft.noted.get("place") == "free" and draft.hosts > 1:
+        draft.warn("each chunk gets a host of its own")
 
 
 def _is_free(draft: Draft) -> bool:
     """A chunk of several ranks gets a host of its own, which is one of the free placements."""
-    is_unplaced = draft.noted.get("counted by") == "select" and "place" not in draft.noted
+    is_unplaced = (
+        draft.noted.get("counted by") == "select" and draft.noted.get("place", "free") == "free"
+    )
     return is_unplaced and draft.tasks_per_host == 1 and not draft.fields.get("exclusive")
 
 
@@ -133,14 +137,12 @@ def _select(draft: Draft, text: str) -> None:
 
 def _place(draft: Draft, text: str) -> None:
     for word in text.split(":"):
-        if word in ("pack", "scatter", "vscatter"):
+        if word in ("pack", "scatter", "vscatter", "free"):
             draft.noted["place"] = word
         elif word in ("excl", "exclhost"):
             draft.set("exclusive", True)
         elif word.startswith("group="):
             draft.warn(f"{word} is ignored: the hosts may be of any group")
-        elif word == "free":
-            draft.noted.pop("place", None)
         elif word != "shared":
             raise ValueError(f"{word!r} is no way to place a job")
 

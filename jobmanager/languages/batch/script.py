@@ -65,6 +65,7 @@ def _spec(text: str, draft: Draft, dialect: Dialect) -> JobSpec:
         starts_at_home=draft.starts_at_home,
         umask=draft.umask,
         host_resources=tuple(dict.fromkeys(draft.host_resources)),
+        memory_limit=draft.noted.get("memory limit"),
         host_filter=" && ".join(draft.host_filters) or None,
     )
     return JobSpec(

@@ -74,8 +74,11 @@ def _resources(draft: Draft, listing: str) -> None:
 
 
 def _hosts(draft: Draft, text: str) -> None:
-    """`a|b`, `!(a|b)` or `!a&!b`."""
-    if re.fullmatch(r"!\([^()!&]*\)|![^()!&|]+(&![^()!&|]+)*", text):
+    """`a|b`, `!(a|b)` or `!a&!b`. Only Grid Engine itself can match a pattern."""
+    draft.host_filters.clear()
+    if re.search(r"[*?\[]", text):
+        draft.host_filters.append(text)
+    elif re.fullmatch(r"!\([^()!&]*\)|![^()!&|]+(&![^()!&|]+)*", text):
         draft.set("excluded_hosts", re.findall(r"[^()!&|]+", text))
     else:
         draft.set("candidate_hosts", text.removeprefix("(").removesuffix(")").split("|"))
@@ -97,8 +100,11 @@ def _queues(draft: Draft, listing: str) -> None:
     names = re.split("[,|]", listing)
     if all(re.fullmatch(r"\*@[^@]+", each) for each in names):
         draft.set("candidate_hosts", [each[2:] for each in names])
+    elif re.search(r"[*?!&\[]", listing):
+        raise ValueError("name the queues in full, since the CE's rules go by their names")
     else:
-        draft.set_queues(names)
+        earlier = [draft.fields.get("queue"), *draft.fields.get("other_queues", ())]
+        draft.set_queues([*filter(None, earlier), *names])
 
 
 def _now(_draft: Draft, text: str) -> None:

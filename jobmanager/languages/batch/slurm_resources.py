@@ -24,21 +24,29 @@ def settle(draft: Draft) -> None:
         draft.ask("gpus", -(-tasks // per_gpu), Per.JOB)
     if tasks and tasks % draft.hosts:
         draft.warn(f"the job gets {draft.tasks_per_host} tasks on each of its {draft.hosts} hosts")
-
-    gpus = _gpus_on_each_host(draft)
-    least = max(int(draft.noted.get("least cpus", 0)), gpus * int(draft.noted.get("GPU cpus", 0)))
-    cpus = max(int(draft.noted.get("cpus", 1)), -(-least // draft.tasks_per_host))
-    draft.slots_per_host = draft.tasks_per_host * cpus
-    if "GPU memory" in draft.noted:
-        each_task = draft.amount("gpus", Per.TASK)
-        amount = int(draft.noted["GPU memory"]) * (each_task or gpus)
-        draft.ask("min_memory_bytes", amount, Per.TASK if each_task else Per.HOST, "GPU")
-    is_sized_by_host = least or ("GPU memory" in draft.noted and draft.amount("gpus", Per.JOB))
-    if not (hosts or named or per_host or is_sized_by_host):
-        draft.chunk = cpus
+        draft.environment |= dict.fromkeys(("SLURM_NTASKS", "SLURM_NPROCS"), str(tasks))
+    is_range_from_one = hosts == 1 and "more nodes" in draft.noted
+    _size_tasks(draft, is_free=not (named or per_host) and (not hosts or is_range_from_one))
     if draft.spans and draft.amount("gpus", Per.JOB):
         # They are asked for task by task, and Slurm would then show each task only its own.
         draft.environment.setdefault("SLURM_GPU_BIND", "none")
+
+
+def _size_tasks(draft: Draft, is_free: bool) -> None:
+    gpus, tasks = _gpus_on_each_host(draft), draft.tasks_per_host or 1
+    least, gpu_cpus, gpu_memory = (
+        int(draft.noted.get(key, 0)) for key in ("least cpus", "GPU cpus", "GPU memory")
+    )
+    cpus = max(int(draft.noted.get("cpus", 1)), -(-max(least, gpus * gpu_cpus) // tasks))
+    draft.slots_per_host = tasks * cpus
+    goes_by_task = not draft.amount("gpus", Per.HOST) and gpus % tasks == 0
+    if gpu_memory:
+        amount, per = (gpus // tasks, Per.TASK) if goes_by_task else (gpus, Per.HOST)
+        draft.ask("min_memory_bytes", gpu_memory * amount, per, "GPU")
+    if is_free and (goes_by_task or not gpu_cpus):
+        draft.chunk = cpus
+        if draft.spans and least > cpus:
+            draft.warn(f"a host may give the job fewer than {least} CPUs")
 
 
 def _gpus_on_each_host(draft: Draft) -> int:
@@ -53,8 +61,15 @@ def _count(key: str) -> Option:
     def note(draft: Draft, text: str) -> None:
         least, dash, most = text.partition("-")
         draft.noted[key] = str(values.number(least))
+        draft.noted.pop(f"more {key}", None)
         if dash and most != least:
-            draft.warn(f"the job gets {least}, the least of this range")
+            draft.noted[f"more {key}"] = most
+            is_open = (key, least) == ("nodes", "1")
+            draft.warn(
+                "its upper end is ignored"
+                if is_open
+                else f"the job gets {least}, the least of this range"
+            )
 
     return Option(note)
 

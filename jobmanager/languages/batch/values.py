@@ -12,7 +12,9 @@ from gridmodel.jobspec import MAX_TASKS, Array
 MEGABYTE = 2**20
 MAX_HOSTS = 10_000
 
-_SIZE = re.compile(r"([0-9]{1,18}(?:\.[0-9]{0,9})?|\.[0-9]{1,9}) ?(?:([kmgtp])i?)?([bw]?)", re.IGNORECASE)
+_SIZE = re.compile(
+    r"([0-9]{1,18}(?:\.[0-9]{0,9})?|\.[0-9]{1,9}) ?(?:([kmgtp])i?)?([bw]?)", re.IGNORECASE
+)
 _RANGE = re.compile(r"([0-9]{1,10})(?:-([0-9]{1,10})(?::([0-9]{1,7}))?)?")
 _LIST_ITEM = re.compile(r"""(?:[^,'"]|'[^']*'|"[^"]*"|['"])+""")
 _QUOTED = re.compile(r"""(['"])(.*)\1""", re.DOTALL)

@@ -2,8 +2,8 @@
 
 import math
 
-from gridmodel.jobspec import MAX_BYTES
-from jobmanager.languages.jsdl.draft import Draft, share
+from gridmodel.jobspec import MAX_BYTES, share_of
+from jobmanager.languages.jsdl.draft import Draft
 from jobmanager.languages.jsdl.markup import HPCPA, POSIX, namespace_of
 from jobmanager.languages.jsdl.nodes import BadElement, Node, Unsupported
 
@@ -73,4 +73,4 @@ def _read_limits(program: Node, draft: Draft) -> None:
             limit.element.text = str(whole)
             # The program has all the slots of its host, and a JobSpec's limits are for each.
             slots = 1 if field == "wall_seconds" else draft.slots_per_host
-            draft.limit(field, share(whole, slots), limit)
+            draft.limit(field, share_of(whole, slots), limit)

@@ -1,5 +1,6 @@
 """The Resources element. JSDL's "resource" is a host."""
 
+from gridmodel.jobspec import share_of
 from jobmanager.languages.jsdl.draft import Draft, share
 from jobmanager.languages.jsdl.nodes import BadElement, Node, Unsupported
 from jobmanager.languages.jsdl.ranges import Amount
@@ -93,14 +94,14 @@ def _read_amounts(resources: Node, scope: str, draft: Draft, slots: int, hosts: 
     if time := _amount(resources, f"{scope}CPUTime"):
         draft.limit("cpu_seconds", share(time.most, slots), time.node)
     if virtual := _amount(resources, f"{scope}VirtualMemory"):
-        draft.limit("address_space_bytes", share(virtual.most, slots), virtual.node)
+        draft.limit("address_space_bytes", share_of(virtual.most, slots), virtual.node)
     memory = _amount(resources, f"{scope}PhysicalMemory")
     if memory and memory.least > 1:
-        draft.need("min_memory_bytes", share(memory.least, slots), memory.node)
+        draft.need("min_memory_bytes", share_of(memory.least, slots), memory.node)
     elif memory and memory.most > 1:
-        draft.limit("max_memory_bytes", share(memory.most, slots), memory.node)
+        draft.limit("max_memory_bytes", share_of(memory.most, slots), memory.node)
     if (disk := _amount(resources, f"{scope}DiskSpace")) and disk.least > 1:
-        draft.need("disk_bytes", share(disk.least, hosts), disk.node)
+        draft.need("disk_bytes", share_of(disk.least, hosts), disk.node)
 
 
 def _amount(resources: Node, name: str) -> Amount | None:

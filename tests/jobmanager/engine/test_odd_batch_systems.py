@@ -8,10 +8,10 @@ import pytest
 from gridhost.access import OwnFiles
 from gridmodel.causes import Cause
 from gridmodel.cluster import BadRow, BatchState
-from gridmodel.errors import LimitReached, TryLater, UnexplainedFailure
+from gridmodel.errors import LimitReached, TryLater, UnexplainedFailure, UnexplainedOutage
 from gridmodel.jobspec import Array
 from gridmodel.states import Action
-from jobmanager.engine.submitter import UNEXPLAINED_TRIES
+from jobmanager.engine.setbacks import TRIES
 from lrms.backend import PartialHistory
 from tests.jobmanager.engine.model import (
     accept,
@@ -145,7 +145,7 @@ async def test_a_program_that_held_too_much_says_so_at_once(engine, batch):
     assert job.reason.endswith("exceeding its memory limit of 100 MiB: it held 200 MiB")
 
 
-@pytest.mark.parametrize(("patient", "tries"), [(True, UNEXPLAINED_TRIES), (False, 1)])
+@pytest.mark.parametrize(("patient", "tries"), [(True, TRIES), (False, 1)])
 async def test_a_lasting_failure_in_unknown_words_is_a_refusal(engine, batch, patient, tries):
     batch.failing["submit"] = UnexplainedFailure("your project has no hours left")
 
@@ -251,3 +251,30 @@ async def test_a_sandbox_that_cannot_be_read_fails_no_job(new_engine, batch, mon
             sandbox.rename(batch.launches[job.batch_id].sandbox)
 
         assert (await reaches(engine, job.id, "done")).exit_code == 0
+
+
+@pytest.mark.parametrize("patient", [True, False])
+@pytest.mark.parametrize("error", [LimitReached, UnexplainedOutage])
+async def test_words_that_promise_a_change_that_never_comes_fail_the_job_at_last(
+    engine, batch, monkeypatch, error, patient
+):
+    batch.failing["submit"] = error("not now")
+    first = await accept(engine, array=Array(last=9), patient=patient)
+    if patient:
+        await until(lambda: batch.calls["submit"] > 30)
+        assert (await stored(engine, first)).state == "submitting"
+        monkeypatch.setattr("jobmanager.engine.setbacks.PATIENCE_SECONDS", 0)
+
+    for job_id in range(first, first + 9):
+        job = await reaches(engine, job_id, "failed")
+        assert (job.reason, job.cause) == ("not now", Cause.UNAVAILABLE)
+
+
+async def test_a_limit_is_waited_out_while_the_account_has_a_job_in_the_queue(engine, batch):
+    await queued(engine)
+    batch.failing["submit"] = LimitReached("you may have 1 job")
+
+    first = await accept(engine, array=Array(last=2), patient=False)
+
+    await until(lambda: batch.calls["submit"] > 30)
+    assert (await stored(engine, first)).state == "submitting"

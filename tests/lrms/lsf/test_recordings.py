@@ -13,6 +13,7 @@ from gridmodel.errors import (
     Refused,
     TryLater,
     UnexplainedFailure,
+    UnexplainedOutage,
 )
 from lrms.lsf import jobs, queues, replies
 from lrms.lsf.records import read_records, seconds
@@ -113,7 +114,7 @@ def test_replies_of_bsub(name, job_id):
         (b"Job <0> is submitted to queue <normal>.", UnexplainedFailure),
         (b"", UnexplainedFailure),
         (b"ERROR: this site wants a project. See the wiki.", UnexplainedFailure),
-        (b"The filter cannot connect to its database", OutcomeUnknown),
+        (b"The filter cannot connect to its database", UnexplainedOutage),
         (b"Request from non-LSF host rejected. Job not submitted.", BadConfiguration),
     ],
 )

@@ -3,7 +3,14 @@
 import pytest
 
 from gridhost.runner import Reply
-from gridmodel.errors import LimitReached, OutcomeUnknown, Refused, TryLater, UnexplainedFailure
+from gridmodel.errors import (
+    LimitReached,
+    OutcomeUnknown,
+    Refused,
+    TryLater,
+    UnexplainedFailure,
+    UnexplainedOutage,
+)
 from lrms.pbs.replies import submitted_id
 
 FILTERED = "qsub: Your job has been administratively rejected by the queueing system."
@@ -39,7 +46,7 @@ def test_torque_refuses_root(stream):
         (f"You must name a project.\n{FILTERED}", Refused),
         (f"The cluster is down for maintenance.\n{FILTERED}", TryLater),
         ("ERROR: your allocation is used up", UnexplainedFailure),
-        ("ERROR: the accounts database is unreachable", OutcomeUnknown),
+        ("ERROR: the accounts database is unreachable", UnexplainedOutage),
         ("qsub: submit error (Unable to read from socket 5)", OutcomeUnknown),
     ],
 )

@@ -121,7 +121,7 @@ def test_lines_of_other_sites(sample):
     [
         ("a:b", "expected 43 or more fields between colons, but found 2"),
         (sge_line("x"), "the job number is 'x'"),
-        (with_fields({10: "soon"}), "the end time is 'soon'"),
+        (with_fields({10: "soon", 13: ""}), "the end time is 'soon'"),
         (with_fields({33: "mpi", 34: ""}), "the slot count is ''"),
         (JSON_LINE[:100], "this is not JSON"),
         ("{}", "the key 'job_number' is missing"),
@@ -138,3 +138,17 @@ def test_a_damaged_line_gives_text_and_numbers_or_a_value_error(line, at, damage
     with suppress(ValueError):
         record = read_record(line[:at] + damage + line[at + 3 :])
         assert all(isinstance(value, str | int | None) for value in record or ())
+
+
+@pytest.mark.parametrize(("place", "times"), [(9, (201, 260)), (10, (200, 259))])
+@pytest.mark.parametrize("odd", ["", "n/a"])
+def test_the_wall_time_stands_in_for_a_start_or_end_that_is_odd(place, times, odd):
+    record = read_record(with_fields({place: odd}))
+
+    assert (record.start, record.end, record.wall_seconds) == (*times, 59)
+
+
+@pytest.mark.parametrize("changes", [{40: None}, {41: None}, {41: "0:NONE"}])
+def test_a_field_more_or_less_near_the_end_makes_no_parallel_task(changes):
+    with pytest.raises(ValueError, match="fields"):
+        read_record(with_fields(changes))

@@ -32,7 +32,7 @@ def test_an_array_has_the_number_of_the_whole():
             Reply(1, b"", b"Unable to run job: Error reading answer list from qmaster"),
             OutcomeUnknown,
         ),
-        (Reply(0, b"", b""), OutcomeUnknown),
+        (Reply(0, b"", b""), UnexplainedFailure),
     ],
 )
 def test_a_submit_without_a_number_is_never_taken_for_a_refusal(reply, error):

@@ -249,3 +249,10 @@ def test_sacct_endings():
     assert read("7|RUNNING|0:0|tag") == []
     assert read("7_2|FAILED|3:0|tag") == [Ending("tag", ("7_2", 3, None, ""))]
     assert read("7|CANCELLED by 10|0:0|tag")[0].outcome.cause is Cause.KILLED
+
+
+@pytest.mark.parametrize("read", [squeue.read_rows, snapshot.read_jobs])
+def test_a_notice_before_an_empty_queue_costs_only_itself(read):
+    [row] = read([b"NOTICE: use the new login nodes from 5 May\n"])
+
+    assert "use the new login nodes" in row.text

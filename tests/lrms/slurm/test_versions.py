@@ -9,7 +9,13 @@ from hypothesis import strategies as st
 from gridhost.runner import Reply
 from gridmodel.causes import Cause
 from gridmodel.cluster import BadRow, BatchState
-from gridmodel.errors import LimitReached, OutcomeUnknown, Refused, TryLater, UnexplainedFailure
+from gridmodel.errors import (
+    LimitReached,
+    Refused,
+    TryLater,
+    UnexplainedFailure,
+    UnexplainedOutage,
+)
 from infoprovider.resources import jobs_served
 from lrms.backend import PartialHistory
 from lrms.slurm import accounting, replies, snapshot, squeue, states
@@ -195,7 +201,7 @@ def test_states_in_which_a_job_neither_runs_here_nor_has_gone(state):
     [
         ("Not submitted: the project has no hours left", "", UnexplainedFailure),
         ("", "Authentication as a project member is needed. Connection 7", UnexplainedFailure),
-        ("The filter is temporarily unavailable", "", OutcomeUnknown),
+        ("The filter is temporarily unavailable", "", UnexplainedOutage),
         ("", f"sbatch: error: No authentication; try again with -A\n{FAILED}Unspecified", Refused),
         ("", "sbatch: error: no Connection\nsbatch: error: cli_filter plugin terminated", Refused),
         ("", f"sbatch: error: Down for maintenance\n{FAILED}Unspecified error", TryLater),
