@@ -7,11 +7,13 @@ from pathlib import PurePosixPath
 from typing import Any
 from urllib.parse import quote
 
-from gridce.blahp.classads import Value
+from gridce.blahp.classads import Expression, Value
 from gridmodel.errors import BadInput, Refused
 
 # Running the job without one of these could give it the wrong hosts.
-_UNSUPPORTED = ("WholeNodes", "CERequirements", "GPUMode", "GPUModel", "MICNumber")
+_UNSUPPORTED = ("WholeNodes", "GPUMode", "GPUModel", "MICNumber")
+# An attribute's name alone, or with the number that it equals.
+_REQUIREMENT = re.compile(r"[\s(]*(\w+)(?:\s*(?:==|=\?=|\bis\b)\s*([0-9]{1,10}))?[\s)]*", re.ASCII)
 _ITEM = re.compile(r"(?:[^\s']|'(?:[^']|'')*+')+|'")
 _QUOTED = re.compile(r"'((?:[^']|'')*+)'")
 
@@ -44,12 +46,29 @@ class JobAd:
             "name": self.text("ClientJobId") or self.text("UniqueJobId"),
             "queue": self.text("Queue"),
             "project": self.text("BatchProject"),
-            "wall_seconds": self._number("BatchRuntime"),
+            "wall_seconds": self._wall_seconds(),
             "gpus": self._number("GPUNumber"),
             "native_options": [each] if (each := self.text("BatchExtraSubmitArgs")) else [],
             **self._slots(),
         }
         return {name: value for name, value in fields.items() if value} | self._transfers()
+
+    def _wall_seconds(self) -> int:
+        """HTCondor-CE's router adds the requirement CondorCE, which asks for nothing."""
+        limits = [self._number("BatchRuntime")]
+        for term in self._requirements():
+            match = _REQUIREMENT.fullmatch(term)
+            if not match or (name := match[1].lower()) not in ("condorce", "walltime", "true"):
+                raise Refused(f"gridce does not take {term[:60]!r} in CERequirements")
+            if name == "walltime":
+                limits.append(int(match[2] or self._number(name)))
+        return min(filter(None, limits), default=0)
+
+    def _requirements(self) -> list[str]:
+        """An expression's terms, or a list of attributes."""
+        value = self._attributes.get("cerequirements", "")
+        text = value.text if isinstance(value, Expression) else str(value)
+        return _listed(text.replace("&&", ","), ",")
 
     def _number(self, name: str) -> int:
         value = self._attributes.get(name.lower(), 0)

@@ -125,6 +125,9 @@ def test_htcondor_submits_follows_and_removes(ce, htcondor, work):
         f"executable = {work}/job\narguments = \"'a b'\"\nenvironment = COLOUR=red\noutput = out\n"
         "transfer_input_files = in\ntransfer_output_files = result\nshould_transfer_files = yes\n"
         "batch_queue = grid\nbatch_runtime = 300\n"
+        # What HTCondor-CE's router adds to every job.
+        '+CERequirements = "CondorCE"\n+CondorCE = 1\nrequest_memory = 2000\n'
+        "+remote_SMPGranularity = 1\n+remote_NodeNumber = 1\n"
     )
     lasting = "executable = /bin/sleep\narguments = 600\n"
     first, second = (

@@ -53,10 +53,26 @@ def test_resources():
 
 
 @pytest.mark.parametrize(
+    ("attributes", "seconds"),
+    [
+        ("CERequirements = CondorCE == 1", None),
+        ('CERequirements = "CondorCE"; CondorCE = 1; BatchRuntime = 259200; Queue = ""', 259200),
+        ('CERequirements = "Walltime, CondorCE"; Walltime = 60; BatchRuntime = 259200', 60),
+        ('CERequirements = "Walltime == 60 && CondorCE == 1"', 60),
+        ("CERequirements = (WallTime == 60) && (condorce == 1); WholeNodes = false", 60),
+    ],
+)
+def test_the_requirements_that_htcondor_ce_adds(attributes, seconds):
+    assert spec(attributes).wall_seconds == seconds
+
+
+@pytest.mark.parametrize(
     ("attributes", "words"),
     [
         ("WholeNodes = true", "WholeNodes"),
-        ("CERequirements = a == 1", "CERequirements"),
+        ("CERequirements = a == 1", "'a == 1' in CERequirements"),
+        ('CERequirements = "Disk,CondorCE"; Disk = 5', "'Disk' in CERequirements"),
+        ("CERequirements = CondorCE == 1 || a", "CERequirements"),
         ('NodeNumber = "2"', "NodeNumber must be a number"),
         ("Out = 3", "Out must be a string"),
         ('Out = "x', "not closed"),
