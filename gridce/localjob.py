@@ -33,7 +33,10 @@ def trust_own_jobs(installation: Installation) -> None:
     gram = site.gram
     if "max_fork_jobs" not in gram.model_fields_set:
         gram = gram.model_copy(update={"max_fork_jobs": site.jobs.max_jobs})
-    installation.site = site.model_copy(update={"backends": backends, "gram": gram})
+    jobs = site.jobs
+    if "allow_loopback" not in jobs.model_fields_set:
+        jobs = jobs.model_copy(update={"allow_loopback": True})
+    installation.site = site.model_copy(update={"backends": backends, "gram": gram, "jobs": jobs})
 
 
 def local_caller(site: Site) -> Caller:

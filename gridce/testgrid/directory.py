@@ -114,7 +114,8 @@ def _configuration(directory: Path, port: int, account: str) -> bytes:
     if os.geteuid() == 0:
         service["account"] = SERVICE_ACCOUNT
         identity["root_account"] = account
-    site = {"host": HOST, "service": service, "identity": identity}
+    jobs = {"allow_loopback": True}  # its clients and their servers are on this host
+    site = {"host": HOST, "service": service, "identity": identity, "jobs": jobs}
     return _HEADER + yaml.safe_dump(site, sort_keys=False, width=1000).encode()
 
 

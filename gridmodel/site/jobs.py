@@ -24,6 +24,8 @@ class JobSettings(Frozen):
     retry_transfers_for: Duration = 300
     stream_interval: Duration = 1
     scp_options: tuple[str, ...] = ()
+    # Whether transfers and GRAM callbacks may reach the CE's own loopback addresses.
+    allow_loopback: bool = False
 
     max_jobs: Count = 200_000
     max_jobs_per_user: Count | None = None

@@ -14,11 +14,11 @@ from jobmanager.staging.logins import scope_of
 from jobmanager.staging.urls import Url
 
 CURL_SCHEMES = ("https", "http", "ftp")
-WRONG_PINNED_KEY = 90
+REDIRECTED, WRONG_PINNED_KEY = 47, 90
 
 # -q ignores ~/.curlrc, and -g takes brackets as they are.
 _CURL = (
-    *("curl", "-q", "-g", "-sSf", "-H", "Expect:", "-w", "%{response_code}"),
+    *("curl", "-q", "-g", "-sSf", "-H", "Expect:", "-w", "%{response_code} %{redirect_url}"),
     *("--connect-timeout", "30", "--speed-limit", "1", "--speed-time", "300"),
 )
 # No name service, no connection, a time-out, or a transfer that broke off.
@@ -30,9 +30,17 @@ _PASSING_WORDS = re.compile(
 )
 _THEN_RENAME = 'draft=$1 file=$2; shift 2; "$@" && mv -f "$draft" "$file"'
 _A_PIECE = 'file=$1 from=$2 length=$3; shift 3; tail -c "+$from" "$file" | head -c "$length" | "$@"'
-# Unlike cp, this keeps the mode of the private file in the sandbox out of it.
-_COPY = 'cat <"$1" >"$2"'
-_APPEND = 'cat <"$1" >>"$2"'
+_ONLY_ONCE = """
+mark=$1
+shift
+[ ! -e "$mark" ] || { echo "an append broke off, so the target may have some of it" >&2; exit 1; }
+true >"$mark" || exit
+said=$("$@")
+status=$?
+case $said in *" 0") rm -f "$mark" ;; esac
+printf %s "$said"
+exit $status
+"""
 # ssh takes a password only from a program. Ours reads it from a pipe, so no file ever holds it.
 _WITH_A_PASSWORD = r"""
 export SSH_ASKPASS="$1.askpass" SSH_ASKPASS_REQUIRE=force
@@ -62,13 +70,17 @@ class Call(NamedTuple):
     stdin: bytes = b""
 
 
-def download(url: Url, file: Path, draft: Path, options: Sequence[str]) -> Call:
+def download(file: Path, draft: Path, url: Url, options: Sequence[str]) -> Call:
     """The file appears only when it is whole."""
     if url.scheme in CURL_SCHEMES:
-        allowed = "=https" if url.scheme == "https" else "=http,https"
-        call = _curl(url, *options, "-L", "--proto-redir", allowed, "-o", str(draft))
+        # A redirect ends curl, since its address must be checked first.
+        call = _curl(url, *options, "-L", "--max-redirs", "0", "-o", str(draft))
     else:
         call = _copy(url, draft, options, inward=True)
+    return into_place(call, draft, file)
+
+
+def into_place(call: Call, draft: Path, file: Path) -> Call:
     return call._replace(
         argv=["sh", "-c", _THEN_RENAME, "fetch", str(draft), str(file), *call.argv]
     )
@@ -80,23 +92,53 @@ def upload(file: Path, url: Url, options: Sequence[str]) -> Call:
     return _copy(url, file, options, inward=False)
 
 
+def create(file: Path, url: Url, options: Sequence[str]) -> Call:
+    """As `upload`, but a web server is asked to keep a file that has come since we looked."""
+    condition = ("-H", "If-None-Match: *") if url.scheme in ("https", "http") else ()
+    return upload(file, url, (*options, *condition))
+
+
 def append(file: Path, url: Url, options: Sequence[str]) -> Call:
-    if url.scheme == "file":
-        return Call(["sh", "-c", _APPEND, "append", str(file), url.path])
-    return upload(file, url, (*options, "--append"))
+    counting = ("--append", "-w", "%{response_code} %{size_upload}")
+    return only_once(upload(file, url, (*options, *counting)), file)
 
 
-def myproxy_logon(login: Login, proxy: Path) -> Call:
+def only_once(call: Call, file: Path) -> Call:
+    """An append that may have sent something is not repeated, also after a restart."""
+    return call._replace(argv=["sh", "-c", _ONLY_ONCE, "append", f"{file}.begun", *call.argv])
+
+
+def look(draft: Path, url: Url, options: Sequence[str]) -> Call:
+    """Succeeds if the file is there. Only curl can ask without fetching it."""
+    if url.scheme not in CURL_SCHEMES:
+        return _copy(url, draft, options, inward=True)
+    # A GASS server knows no HEAD. For FTP that is SIZE, which needs no right to read.
+    least = ("-I",) if url.scheme == "ftp" else ("-r", "0-0")
+    return _curl(url, *options, *least, "-o", "/dev/null")
+
+
+def list_directory(url: Url, options: Sequence[str]) -> Call:
+    return _curl(url, *options, "--list-only", "-w", "")
+
+
+def myproxy_logon(login: Login, proxy: Path, address: str, server_dn: str | None) -> Call:
     server = scope_of(login)
     port = ("-p", str(server.port)) if server.port else ()
-    argv = ["myproxy-logon", "-q", "-S", "-s", server.host, *port, "-l", login.username]
+    subject = [f"MYPROXY_SERVER_DN={server_dn}"] if server_dn else []
+    where = ("-s", f"[{address}]" if ":" in address else address, *port)
+    argv = ["env", *subject, "myproxy-logon", "-q", "-S", *where, "-l", login.username]
     return Call([*argv, "-o", str(proxy)], f"{login.password}\n".encode())
+
+
+def may_pass(reply: Reply) -> bool:
+    """Whether a client other than curl failed in a way that another try may mend."""
+    return bool(reply.status and _PASSING_WORDS.search(reply.words))
 
 
 def check_logon(reply: Reply) -> None:
     if reply.status:
         words = f"MyProxy gave no proxy: {reply.words}"
-        raise TryLater(words) if _PASSING_WORDS.search(words) else TransferFailed(words)
+        raise TryLater(words) if may_pass(reply) else TransferFailed(words)
 
 
 def gass_append(file: Path, piece: range, url: Url, options: Sequence[str]) -> Call:
@@ -114,19 +156,30 @@ def check(url: Url, reply: Reply) -> None:
     words = one_line(_without_secrets(url, reply.stderr)) or f"exit status {reply.status}"
     passing = _PASSING_WORDS.search(words) is not None
     if url.scheme in CURL_SCHEMES:
-        code = int(reply.stdout) if reply.stdout.isdigit() else 0
+        code = response_code(reply)
         if reply.status == 0 and url.scheme != "ftp" and code >= 300:
-            raise TransferFailed(f"the server answered {code}, and an upload is not redirected")
+            raise TransferFailed(f"the server answered {code}, and only an input is redirected")
         busy = code // 100 == 4 if url.scheme == "ftp" else code in (408, 429) or code >= 500
         passing = reply.status in _PASSING_CURL_STATUSES or (busy and code != 501)
     if reply.status:
         raise TryLater(words) if passing else TransferFailed(words)
 
 
+def response_code(reply: Reply) -> int:
+    code = reply.stdout.partition(b" ")[0]
+    return int(code) if code.isdigit() else 0
+
+
+def redirection(reply: Reply) -> str | None:
+    location = reply.stdout.partition(b" ")[2].decode(errors="replace")
+    return location if reply.status == REDIRECTED else None
+
+
 def _curl(url: Url, *options: str) -> Call:
     # A GridFTP server converts line ends unless told before the data channel is opened.
-    binary = ("--quote", "TYPE I") if url.scheme == "ftp" else ()
-    return Call([*_CURL, *options, *binary, "-K", "-"], f'url = "{url.in_full}"\n'.encode())
+    # The address that a server names for that channel is not one that was checked.
+    ftp = ("--quote", "TYPE I", "--ftp-skip-pasv-ip") if url.scheme == "ftp" else ()
+    return Call([*_CURL, *options, *ftp, "-K", "-"], f'url = "{url.in_full}"\n'.encode())
 
 
 def _copy(url: Url, file: Path, options: Sequence[str], inward: bool) -> Call:
@@ -134,12 +187,10 @@ def _copy(url: Url, file: Path, options: Sequence[str], inward: bool) -> Call:
     if url.scheme == "gsiftp":
         pair = " ".join((url.in_full, file.as_uri())[order])
         return Call(
-            ["globus-url-copy", "-create-dest", "-stall-timeout", "300", "-f", "-"],
+            ["globus-url-copy", "-create-dest", "-stall-timeout", "300", *options, "-f", "-"],
             f"{pair}\n".encode(),
         )
-    if url.scheme == "scp":
-        return _scp(url, file, options, inward)
-    return Call(["sh", "-c", _COPY, "copy", *(url.path, str(file))[order]])
+    return _scp(url, file, options, inward)
 
 
 def _scp(url: Url, file: Path, options: Sequence[str], inward: bool) -> Call:

@@ -9,6 +9,7 @@ import ssl
 import time
 from base64 import b64encode
 from collections.abc import Iterable
+from contextlib import suppress
 
 from cryptography import x509
 from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
@@ -27,7 +28,7 @@ def own_keys(proxy: bytes) -> list[str]:
     return [_pin(each) for each in x509.load_pem_x509_certificates(proxy) if not is_ca(each)]
 
 
-def other_own_key(url: Url, proxy: bytes) -> str | None:
+def other_own_key(url: Url, addresses: Iterable[str], proxy: bytes) -> str | None:
     """The server's key, if it has another proxy of the same person. Only shakes hands."""
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     # The chain is judged below, against the person's certificate instead of a CA.
@@ -36,7 +37,7 @@ def other_own_key(url: Url, proxy: bytes) -> str | None:
     try:
         load_credential(context, proxy)
         with (
-            socket.create_connection((url.host, url.port or 443), HANDSHAKE_SECONDS) as plain,
+            _connected(addresses, url.port or 443) as plain,
             context.wrap_socket(plain, server_hostname=url.host) as connection,
         ):
             chain = verify_proxies(peer_chain(connection), time.time())
@@ -49,6 +50,13 @@ def other_own_key(url: Url, proxy: bytes) -> str | None:
 def trusting_only(keys: Iterable[str]) -> tuple[str, ...]:
     """curl's options. It checks a pinned key even when told to check nothing else."""
     return ("--insecure", "--pinnedpubkey", ";".join(keys), "--http1.1")
+
+
+def _connected(addresses: Iterable[str], port: int) -> socket.socket:
+    for address in addresses:
+        with suppress(OSError):
+            return socket.create_connection((address, port), HANDSHAKE_SECONDS)
+    raise ConnectionError
 
 
 def _pin(certificate: x509.Certificate) -> str:

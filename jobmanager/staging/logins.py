@@ -23,7 +23,7 @@ class Scope(NamedTuple):
     def covers(self, url: Url) -> bool:
         same_server = (self.scheme, self.host) == (url.scheme, url.host)
         below = f"{url.path}/".startswith(f"{self.path}/")
-        return same_server and self.port in (None, url.port or _usual_port(url)) and below
+        return same_server and self.port in (None, url.port_or_usual) and below
 
 
 def scope_of(login: Login) -> Scope:
@@ -65,7 +65,3 @@ def with_login(url: Url, logins: Sequence[Login]) -> Url:
 
 def for_myproxy(logins: Sequence[Login]) -> Login | None:
     return next((each for each in logins if scope_of(each).scheme == MYPROXY), None)
-
-
-def _usual_port(url: Url) -> int | None:
-    return {"https": 443, "http": 80, "ftp": 21, "scp": 22}.get(url.scheme)

@@ -2,134 +2,102 @@
 
 import asyncio
 import secrets
-import time
-from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
+from urllib.parse import unquote
 
-from gridhost.runner import Command, Reply
-from gridmodel.errors import GridceError, OutcomeUnknown, TryLater
+from gridmodel.errors import GridceError
 from gridmodel.jobspec import Creation
-from gridmodel.login import Login
-from gridmodel.site import Site
-from jobmanager.sandbox.sandbox import Sandbox
-from jobmanager.staging import clients, gass
+from jobmanager.servicefiles import closed_paths
+from jobmanager.staging import absence, clients, localfiles
 from jobmanager.staging.clients import Call, TransferFailed
-from jobmanager.staging.logins import for_myproxy, with_login
-from jobmanager.staging.porters import Porters
-from jobmanager.staging.proxy import PROXY, valid_until
+from jobmanager.staging.connections import Connections
+from jobmanager.staging.logins import with_login
 from jobmanager.staging.urls import Url
 
-# From a client's options to its command.
-Way = Callable[[Sequence[str]], Call]
-
-# The name in the sandbox of a proxy from MyProxy. It is replaced when it has less time left.
-_BORROWED = "proxy.myproxy"
-_SHORTEST_LIFE = 3600
-_LONGEST_PROXY = 2**16
+MOST_REDIRECTS = 20
+_RANGE_OF_AN_EMPTY_FILE = 416
 
 
 @dataclass
-class Mover:
-    """Raises TryLater for a failure that may pass, and TransferFailed for any other."""
-
-    site: Site
-    porters: Porters
-    sandbox: Sandbox
-    account: str
-    proxy: bytes | None
-    logins: Sequence[Login] = ()
+class Mover(Connections):
+    """Raises TryLater for a failure that may pass, and another GridceError for any other."""
 
     async def fetch(self, url: Url, name: str) -> None:
-        url = with_login(url, self.logins)
-        draft = f"{name}.{secrets.token_hex(4)}"
-        way = partial(clients.download, url, self.sandbox.path / name, self.sandbox.path / draft)
+        file, draft = self.sandbox.path / name, self.sandbox.path / _draft_of(name)
         try:
-            await self._transfer(url, way, way)
+            if url.scheme == "file":
+                copy = Call(localfiles.fetch(url.path, draft, closed_paths()))
+                return clients.check(url, await self.run(clients.into_place(copy, draft, file)))
+            url = with_login(url, self.logins)
+            for _ in range(MOST_REDIRECTS + 1):
+                reply = await self.ask(url, partial(clients.download, file, draft))
+                if (location := clients.redirection(reply)) is None:
+                    return clients.check(url, reply)
+                url = url.redirected(location)
+            raise TransferFailed(f"it is redirected more than {MOST_REDIRECTS} times")
         except BaseException:
-            with suppress(OSError, GridceError):
-                await asyncio.to_thread(self.sandbox.discard, draft)
+            await self._discard(draft.name)
             raise
 
-    async def send(self, name: str, url: Url, news: range | None = None) -> None:
+    async def send(
+        self,
+        name: str,
+        url: Url,
+        news: range | None = None,
+        creation: Creation = Creation.OVERWRITE,
+    ) -> None:
         """A GASS server is sent only the new bytes, if given. Others get the whole file."""
         url, file = with_login(url, self.logins), self.sandbox.path / name
-        whole = partial(clients.upload, file, url)
-        to_gass = whole if news is None else partial(clients.gass_append, file, news, url)
-        await self._transfer(url, whole, to_gass)
+        if url.scheme == "file":
+            copy = Call(localfiles.send(file, url.path, creation, closed_paths()))
+            copy = clients.only_once(copy, file) if creation is Creation.APPEND else copy
+            return clients.check(url, await self.run(copy))
+        if creation is Creation.KEEP:
+            await self._require_absent(url, _draft_of(name))
+        ways = {Creation.KEEP: clients.create, Creation.APPEND: clients.append}
+        whole = partial(ways.get(creation, clients.upload), file)
+        to_gass = None if news is None else partial(clients.gass_append, file, news)
+        return clients.check(url, await self.ask(url, whole, to_gass))
 
     async def deliver(self, name: str, url: Url, creation: Creation) -> None:
         """Send a finished file, with regard for one that may be there already."""
-        if creation is Creation.KEEP and await self._exists(url, f"{name}.there"):
-            raise TransferFailed("a file is there already, and the job asks not to overwrite it")
-        if creation is not Creation.APPEND:
-            return await self.send(name, url)
-        url = with_login(url, self.logins)
-        way = partial(clients.append, self.sandbox.path / name, url)
-        return await self._transfer(url, way, way)
+        await self.send(name, url, creation=creation)
 
-    async def _exists(self, url: Url, name: str) -> bool:
-        """Fetching is the one way to look that every scheme has."""
+    async def _require_absent(self, url: Url, draft: str) -> None:
         try:
-            await self.fetch(url, name)
-        except TransferFailed:
-            return False
-        await asyncio.to_thread(self.sandbox.discard, name)
-        return True
-
-    async def _transfer(self, url: Url, usual: Way, to_gass: Way) -> None:
-        proxy = await self._gridftp_proxy() if url.scheme == "gsiftp" else PROXY
-        reply = await self._to_own_server(url, to_gass)
-        clients.check(url, reply or await self._run(usual(self._options(url)), proxy))
-
-    async def _gridftp_proxy(self) -> str:
-        """Its name in the sandbox."""
-        login = for_myproxy(self.logins)
-        if not (login or self.proxy):
-            raise TransferFailed("gsiftp needs a proxy, and the job has none")
-        if login and not await asyncio.to_thread(self._has_borrowed):
-            logon = clients.myproxy_logon(login, self.sandbox.path / _BORROWED)
-            clients.check_logon(await self._run(logon))
-        return _BORROWED if login else PROXY
-
-    def _has_borrowed(self) -> bool:
+            reply = await self.ask(url, partial(clients.look, self.sandbox.path / draft))
+        finally:
+            await self._discard(draft)
+        if absence.is_absent(url, reply):
+            return
+        refused = (absence.FTP_REFUSES_FILE, absence.FTP_REFUSES_DIRECTORY)
+        if url.scheme == "ftp" and reply.status in refused and await self._is_unlisted(url):
+            return
         try:
-            with self.sandbox.open(_BORROWED) as file:
-                return valid_until(file.read(_LONGEST_PROXY)) > time.time() + _SHORTEST_LIFE
-        except (OSError, GridceError):
-            return False
+            if clients.response_code(reply) != _RANGE_OF_AN_EMPTY_FILE:
+                clients.check(url, reply)
+        except TransferFailed as error:
+            doubt = "the job asks not to overwrite a file, and the server does not say that"
+            raise TransferFailed(f"{doubt} there is none: {error}") from None
+        raise TransferFailed(localfiles.THERE)
 
-    async def _to_own_server(self, url: Url, way: Way) -> Reply | None:
-        """None, with nothing sent, unless the server proves to be the job's owner."""
-        if url.scheme != "https" or not self.proxy:
-            return None
-        options = self._options(url)
-        reply = await self._run(way((*options, *gass.trusting_only(gass.own_keys(self.proxy)))))
-        if reply.status != clients.WRONG_PINNED_KEY:
-            return reply
-        if key := await asyncio.to_thread(gass.other_own_key, url, self.proxy):
-            return await self._run(way((*options, *gass.trusting_only([key]))))
-        return None
+    async def _is_unlisted(self, url: Url) -> bool:
+        """Whether the file, or a directory on the way to it, is missing from its directory."""
+        path = url.target
+        while path.strip("/"):
+            path, _, name = path.rpartition("/")
+            reply = await self.ask(url._replace(target=f"{path}/"), clients.list_directory)
+            if reply.status != absence.FTP_REFUSES_DIRECTORY:
+                clients.check(url, reply)
+                return absence.lacks(reply.stdout, unquote(name))
+        return False
 
-    def _options(self, url: Url) -> tuple[str, ...]:
-        if url.scheme == "scp":
-            return self.site.jobs.scp_options
-        certificate = ("--cert", str(self.sandbox.path / PROXY).replace(":", r"\:"))
-        return (
-            "--capath",
-            str(self.site.identity.ca_directory),
-            *(certificate if self.proxy else ()),
-        )
+    async def _discard(self, name: str) -> None:
+        with suppress(OSError, GridceError):
+            await asyncio.to_thread(self.sandbox.discard, name)
 
-    async def _run(self, call: Call, proxy: str = PROXY) -> Reply:
-        environment = {
-            "X509_USER_PROXY": str(self.sandbox.path / proxy),
-            "X509_CERT_DIR": str(self.site.identity.ca_directory),
-        }
-        limit = self.site.jobs.transfer_timeout
-        command = Command(call.argv, call.stdin, self.account, environment, limit)
-        try:
-            return await self.porters.run(command, self.sandbox)
-        except OutcomeUnknown:
-            raise TryLater(f"the transfer was killed, or took more than {limit:g} s") from None
+
+def _draft_of(name: str) -> str:
+    return f"{name}.{secrets.token_hex(4)}"

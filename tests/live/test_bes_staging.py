@@ -174,3 +174,33 @@ def test_a_password_shows_nowhere_and_is_forgotten(bes):
     assert not [each for each in shown if MARK.encode() in each]
     with closing(sqlite3.connect(f"file:{service.home}/jobs.db?mode=ro", uri=True)) as store:
         eventually(lambda: not any(MARK in line for line in store.iterdump()))
+
+
+@pytest.mark.parametrize("scheme", ["ftp", "scp", "file"])
+def test_a_target_that_cannot_be_read_is_not_overwritten(bes, scheme):
+    url, work = bes.stores[scheme][0], bes.service.work
+    (target := work / f"{scheme}.unreadable").write_text("old\n")
+    target.chmod(0o222)
+    files = staging("f", None, f"{url}/{target.name}", "dontOverwrite")
+
+    bes.reaches(submit(bes, scheme, "echo new >f", files), "Failed")
+
+    target.chmod(0o644)
+    assert target.read_text() == "old\n"
+
+
+@pytest.mark.parametrize("scheme", ["ftp", "gsiftp"])
+def test_a_target_in_a_new_directory_is_absent(bes, scheme):
+    files = staging("f", None, f"{bes.stores[scheme][0]}/{scheme}/a/f", "dontOverwrite")
+
+    bes.reaches(submit(bes, scheme, "echo new >f", files), "Finished")
+
+    assert (bes.service.work / scheme / "a/f").read_text() == "new\n"
+
+
+def test_myproxy_must_be_the_host_that_the_job_names(bes):
+    # Another name for the same address, which its certificate does not have.
+    login = credential("dora", PASSWORD, bes.stores["gsiftp"][1].replace("localhost", "127.1"))
+    job = bes.create(jsdl(rest=staging("f", f"{bes.stores['gsiftp'][0]}/f")) + credentials(login))
+
+    assert "CN=localhost, and not 127.1" in texts(bes.reaches(job, "Failed"), "reason")[0]

@@ -8,6 +8,7 @@ import pytest
 from gridce.testgrid.ca import Credential
 from gridce.testgrid.directory import USER_DN
 from gridmodel.causes import Cause
+from gridmodel.jobspec import Creation, Transfer
 from jobmanager.identity.tls import load_credential
 from tests.jobmanager.engine.model import until
 from tests.jobmanager.staging.scene import ME, fork_scene, pairs, web_server
@@ -133,3 +134,26 @@ async def test_https_must_be_the_host_or_the_owner(scene, grid, credential, trus
         await scene.run("echo x", proxy=grid.delegated, stdout=f"{web.url}/o", ending=ending)
 
     assert web.files == ({"/o": b"x\n"} if trusted else {})
+
+
+async def test_gridftp_must_be_the_host_and_must_say_that_a_target_is_absent(scene, grid, tmp_path):
+    (tmp_path / "no such file").mkdir()
+    with gridftp_server(grid.path) as port:
+        other_name = f"gsiftp://127.1:{port}/etc/passwd"
+        job = await scene.run(proxy=grid.delegated, stdin=other_name, ending="failed")
+        assert "host@127.1" in job.reason
+
+        target = f"gsiftp://localhost:{port}{tmp_path}/no such file"
+        output = Transfer(source="r", destination=target, creation=Creation.KEEP)
+        job = await scene.run("touch r", grid.delegated, stage_out=(output,), ending="failed")
+        assert "does not say that there is none" in job.reason
+
+
+async def test_scp_to_a_name_finds_that_name_s_key(grid, sshd, tmp_path):
+    known = sshd.client_config.with_name("known").read_text().replace("127.0.0.1", "localhost")
+    (tmp_path / "known").write_text(known)
+    options = ("-F", str(sshd.client_config), "-o", f"UserKnownHostsFile={tmp_path}/known")
+    async with fork_scene(tmp_path, scp_options=options) as scene:
+        await scene.run("echo x", stdout=f"scp://localhost{tmp_path}/out")
+
+    assert (tmp_path / "out").read_text() == "x\n"

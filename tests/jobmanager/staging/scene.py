@@ -39,8 +39,11 @@ class Scene:
 
 @asynccontextmanager
 async def fork_scene(directory, identity=(), **jobs):
+    """A setting that is None has its default."""
     quick = {"poll_interval": 0.3, "stream_interval": 0.05, "retry_transfers_for": 20}
-    site = Site(host="ce", jobs=quick | jobs, identity=dict(identity))
+    jobs = quick | {"allow_loopback": True} | jobs
+    given = {name: value for name, value in jobs.items() if value is not None}
+    site = Site(host="ce", jobs=given, identity=dict(identity))
     home, runner = directory / "home", LocalRunner()
     backends = {"fork": Fork(site.backends["fork"], runner, home / "backends/fork")}
     home.mkdir(exist_ok=True)
@@ -64,10 +67,14 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _answer(self, body):
         self.server.seen.append(self.path)
+        self.server.headers.append(self.headers)
         if self.path.startswith("/slow"):
             self.server.go.wait()
         refusals = self.server.refusals.get(self.path)
-        self.send_response(refusals.pop() if refusals else 404 if body is None else 200)
+        usual = 302 if self.path in self.server.redirects else 404 if body is None else 200
+        self.send_response(refusals.pop() if refusals else usual)
+        if location := self.server.redirects.get(self.path):
+            self.send_header("Location", location)
         self.send_header("Content-Length", str(len(body or b"")))
         self.end_headers()
         self.wfile.write(body or b"")
@@ -77,12 +84,13 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 @contextmanager
-def web_server(context=None):
+def web_server(context=None, address="127.0.0.1"):
     """`refusals` holds statuses to answer first, by path. Paths from /slow wait for `go`."""
-    with ThreadingHTTPServer(("127.0.0.1", 0), _Handler) as server:
+    with ThreadingHTTPServer((address, 0), _Handler) as server:
         if context:
             server.socket = context.wrap_socket(server.socket, server_side=True)
         server.files, server.refusals, server.seen, server.go = {}, {}, [], threading.Event()
+        server.redirects, server.headers = {}, []
         server.handle_error = lambda *_: None
         server.url = f"{'https' if context else 'http'}://localhost:{server.server_port}"
         threading.Thread(target=server.serve_forever, args=(0.02,)).start()
