@@ -16,6 +16,7 @@ from gridmodel.errors import BadConfiguration
 from jobmanager.doors.bes.door import BesDoor
 from jobmanager.doors.bes.passwords import CheckPassword
 from jobmanager.doors.gram.door import GramDoor
+from jobmanager.doors.gram.heldports import HeldPorts
 from jobmanager.engine.desk import Desk
 from jobmanager.identity.authority import Authority
 
@@ -30,13 +31,14 @@ async def open_doors(
     reloader: Reloader,
     cluster: ClusterView,
     check_password: CheckPassword,
+    held: HeldPorts | None,
 ) -> AsyncIterator[None]:
     """All of them are listening inside the block."""
     routes: list[web.AbstractRouteDef] = [*BesDoor(desk, cluster.hosts, check_password).routes()]
     async with AsyncExitStack() as doors:
-        if port := desk.site.service.gram_port:
-            gram = GramDoor(desk, authority, partial(_host_credential, reloader))
-            await doors.enter_async_context(gram.serving())
+        if held and (port := desk.site.service.gram_port):
+            gram = GramDoor(desk, authority, partial(_host_credential, reloader), held)
+            await doors.enter_async_context(gram.serving(socket_directory))
             routes += gram.socket_routes()
             log.info("listening for GRAM on %s:%d", desk.site.service.listen, port)
         await doors.enter_async_context(

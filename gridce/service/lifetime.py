@@ -12,16 +12,20 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
 
+from gridce.configuration import override_directory
 from gridce.forwarding.forwarder import Forwarder
 from gridce.homes import BANS, SERVE_LOCK, heads_directory
 from gridce.installation import Installation
 from gridce.service.cluster import ClusterView
 from gridce.service.doors import open_doors
-from gridce.service.powers import Powers, leave_root, own_powers
+from gridce.service.powers import Powers, leave_root, own_powers, service_account
 from gridce.service.reloader import Reloader, backends_of
 from gridce.service.sentry import Sentry
 from gridhost.files import locked, make_directory
 from gridmodel.errors import Conflict, GridceError
+from gridmodel.site.database import without_password
+from jobmanager import servicefiles
+from jobmanager.doors.gram.heldports import HeldPorts
 from jobmanager.engine.desk import Desk
 from jobmanager.engine.engine import running_engine
 from jobmanager.identity.authority import Authority
@@ -36,7 +40,11 @@ def serve(installation: Installation) -> None:
     """Serve until SIGTERM or SIGINT. Jobs run on, and the next start takes them up."""
     _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (min(most_files, 2**16), most_files))
-    powers = leave_root(installation) if os.geteuid() == 0 else own_powers(installation)
+    is_root = os.geteuid() == 0
+    account = service_account(installation).name if is_root else ""
+    held = HeldPorts(account) if installation.site.service.gram_port else None
+    powers = leave_root(installation) if is_root else own_powers(installation)
+    _declare_own_files(installation)
     with ExitStack() as stack:
         home, own = installation.home, _own_directory(installation)
         try:
@@ -46,7 +54,17 @@ def serve(installation: Installation) -> None:
         except BlockingIOError:
             raise Conflict(f"another `gridce serve` is using {home}") from None
         _favour_short_requests()
-        asyncio.run(_serve(installation, powers))
+        asyncio.run(_serve(installation, powers, held))
+
+
+def _declare_own_files(installation: Installation) -> None:
+    config, url = installation.config, installation.site.database.url
+    servicefiles.declare(
+        lambda: installation.site,
+        installation.home,
+        configuration=(config, override_directory(config)) if config else (),
+        database=url and without_password(url),
+    )
 
 
 def _favour_short_requests() -> None:
@@ -63,7 +81,7 @@ def _own_directory(installation: Installation) -> Path:
     return make_directory(head if installation.site.database.url else home)
 
 
-async def _serve(installation: Installation, powers: Powers) -> None:
+async def _serve(installation: Installation, powers: Powers, held: HeldPorts | None) -> None:
     loop = asyncio.get_running_loop()
     loop.set_default_executor(ThreadPoolExecutor(THREADS))
     stop: asyncio.Queue[GridceError | None] = asyncio.Queue()
@@ -93,7 +111,7 @@ async def _serve(installation: Installation, powers: Powers) -> None:
         forwarder = Forwarder(engine, cluster, reloader, powers.runner)
         engine.employ(forwarder)
         desk = Desk(engine, forwarder.route)
-        async with open_doors(own, desk, authority, reloader, cluster, powers.check_password):
+        async with open_doors(own, desk, authority, reloader, cluster, powers.check_password, held):
             reloading = asyncio.create_task(reloader.repeat())
             log.info("ready")
             _tell_systemd(b"READY=1")

@@ -11,6 +11,7 @@ from gridce.testgrid.ca import Credential
 from gridhost.files import write_atomically
 from jobmanager.identity.proxies import LIMITED
 from tests.live.globus import DONE, gram_service
+from tests.live.gridftp import is_listening
 from tests.live.harness import free_ports
 from tests.waiting import eventually
 
@@ -173,6 +174,8 @@ def test_ports_are_stored_and_run_out_with_a_reason():
 
         globus.await_state(job, "ACTIVE")
         ce.stop()
+        (ce.home / "gram-ports.sock").unlink()  # which ends the holder
+        eventually(lambda: not is_listening(port))
         with socket.create_server(("127.0.0.1", port)):
             said = ce.gridce("serve", status=2).stderr
         assert f"on port {port}, which cannot be opened (Address already in use)" in said
@@ -189,6 +192,6 @@ def test_fork_is_opt_in_and_capped_beside_a_batch_system():
         ce.configure(gram={"max_fork_jobs": 1})
         eventually(lambda: globus.globusrun("-a", status=None).returncode == 0)
         job = globus.submit(SLEEP)
-        assert "allows 1 unfinished fork jobs" in globus.globusrun(TRUE, status=3).stderr
+        assert "may have 1 unfinished jobs" in globus.globusrun(TRUE, status=3).stderr
         globus("globusrun", "-kill", job)
         globus.globusrun(TRUE)

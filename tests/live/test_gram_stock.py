@@ -60,6 +60,7 @@ def test_the_answers_are_those_of_stock_gram_but_for_the_listed_ones(ce):
 def test_a_job_through_a_stock_gatekeeper_is_accounted(ce):
     services = ce.directory / "stock/services"
     services.mkdir(parents=True)
+    ce.configure(gram={"published_port": 2119})
     command = f"/usr/bin/python3 python3 -I {program_for_anybody(ce.directory)} --home {ce.home}"
     (services / "jobmanager-lcgfork").write_text(f"stderr_log,local_cred - {command}\n")
 
@@ -89,6 +90,7 @@ def test_a_handed_over_proxy_is_taken_only_from_its_own_account(ce):
     proxy = shutil.copy(ce.grid / "proxy.pem", ce.directory)
     variables = {"SCRIPT_NAME": "jobmanager", "CONTENT_LENGTH": str(len(message))}
     program = (sys.executable, "-I", "-m", "gridce.jobmanager_program")
+    ce.configure(gram={"published_port": 2119})
     reply = ce.start().run(*program, stdin=message, X509_USER_PROXY=proxy, **variables).stdout
     assert "\nstatus: 7\n" in reply
     assert "to different accounts" in reply

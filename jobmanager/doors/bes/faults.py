@@ -8,6 +8,7 @@ from jobmanager.doors.bes.soap import MustUnderstand, VersionMismatch
 from jobmanager.doors.bes.vocabulary import FACTORY
 from jobmanager.languages.jsdl.markup import Element, add
 from jobmanager.languages.jsdl.nodes import BadElement, Unsupported
+from jobmanager.servicefiles import message_for_caller, redacted
 from lrms.features import Feature
 
 # The element that asks for each thing which a back end may refuse.
@@ -55,12 +56,12 @@ def detail(fault: Element, error: GridceError, name: str, code: str = "Client") 
 
 
 def add_message(parent: Element, error: GridceError) -> None:
-    add(parent, FACTORY, "Message", printable(str(error)))
+    add(parent, FACTORY, "Message", printable(message_for_caller(error)))
 
 
 def _begin(fault: Element, code: str, error: GridceError) -> None:
     add(fault, "", "faultcode", f"soap:{code}")
-    add(fault, "", "faultstring", printable(str(error)))
+    add(fault, "", "faultstring", printable(message_for_caller(error)))
 
 
 def _unsupported(error: GridceError) -> list[str]:
@@ -68,5 +69,5 @@ def _unsupported(error: GridceError) -> list[str]:
         return [error.element]
     if isinstance(error, Refused) and error.cause is Cause.UNSUPPORTED:
         named = [element for feature, element in _ELEMENTS.items() if feature in error.problem]
-        return named or [printable(error.problem)]
+        return named or [printable(redacted(error.problem))]
     return []

@@ -94,6 +94,10 @@ class Courier:
         await asyncio.gather(*self._tasks, return_exceptions=True)
         self._rounds.clear()
 
+    async def check(self, wanted: Subscription) -> None:
+        """Raise Refused for an address that jobs may not reach."""
+        await self._outgoing.check(wanted.url)
+
     async def subscribe(self, job_id: int, wanted: Subscription) -> None:
         if not (due := await self._store.write(records.subscribe, job_id, wanted)):
             problem = f"a job may have {records.MAX_CALLBACKS_PER_JOB} callback URLs"

@@ -2,18 +2,21 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Callable, Coroutine
-from contextlib import AsyncExitStack, aclosing, asynccontextmanager
+from contextlib import AsyncExitStack, aclosing, asynccontextmanager, suppress
+from pathlib import Path
 
 from aiohttp import web
 
 from gridmodel.caller import Caller
-from gridmodel.errors import BadConfiguration
+from gridmodel.errors import BadConfiguration, GridceError
 from gridmodel.site import GATEKEEPER_PORT
+from jobmanager.doors.gram import records
 from jobmanager.doors.gram.courier import Courier
 from jobmanager.doors.gram.errands import Errands
 from jobmanager.doors.gram.gatekeeper import Gatekeeper
 from jobmanager.doors.gram.gsi import Channel
 from jobmanager.doors.gram.handover import Handover
+from jobmanager.doors.gram.heldports import HeldPorts
 from jobmanager.doors.gram.keys import KeyPool
 from jobmanager.doors.gram.listener import Listener
 from jobmanager.doors.gram.outgoing import Outgoing
@@ -24,15 +27,22 @@ from jobmanager.doors.gram.translation import gram_variables
 from jobmanager.engine.desk import Desk
 from jobmanager.identity.authority import Authority
 
+_LAST_LOOK_SECONDS = 5
+
 
 class GramDoor:
     def __init__(
-        self, desk: Desk, authority: Authority, host_credential: Callable[[], tuple[bytes, bytes]]
+        self,
+        desk: Desk,
+        authority: Authority,
+        host_credential: Callable[[], tuple[bytes, bytes]],
+        held: HeldPorts,
     ) -> None:
         """`host_credential` gives the current certificate and key, as PEM."""
         self._desk = desk
         self._keys = keys = KeyPool(lambda: desk.site.gram.spare_keys)
-        self._listener = Listener(lambda: desk.site.service)
+        self._held = held
+        self._listener = Listener(lambda: desk.site.service, held)
         self._owners = owners = Owners(desk, authority, self._listener, self._answer_query)
         outgoing = Outgoing(desk, authority)
         self._courier = Courier(desk, owners, outgoing)
@@ -49,26 +59,36 @@ class GramDoor:
         return self._handover.routes()
 
     @asynccontextmanager
-    async def serving(self) -> AsyncIterator[None]:
+    async def serving(self, own_directory: Path) -> AsyncIterator[None]:
         """Every port is bound when this yields."""
         async with AsyncExitStack() as stack:
+            self._held.take_over(own_directory)
+            stack.push_async_callback(self._leave_ports)
             await stack.enter_async_context(_running(self._keys.replenish()))
             await stack.enter_async_context(aclosing(self._errands))
             await stack.enter_async_context(aclosing(self._courier))
             await stack.enter_async_context(aclosing(self._listener))
             await self._owners.reopen()
-            await self._open_gatekeeper()
+            self._held.release_unclaimed()
+            self._open_gatekeeper()
             await stack.enter_async_context(_running(self._courier.watch()))
             await stack.enter_async_context(_running(self._owners.repeat()))
             yield
 
-    async def _open_gatekeeper(self) -> None:
+    async def _leave_ports(self) -> None:
+        is_needed = True  # unless the store says otherwise
+        with suppress(GridceError, TimeoutError):
+            async with asyncio.timeout(_LAST_LOOK_SECONDS):
+                is_needed = await self._desk.store.read(records.has_unfinished_jobs)
+        self._held.close(keep_ports=is_needed)
+
+    def _open_gatekeeper(self) -> None:
         service = self._desk.site.service
         port = service.gram_port or GATEKEEPER_PORT
         # So that a missing host certificate stops the start, and not each connection.
         self._gatekeeper.context()
         try:
-            await self._listener.open(port, self._gatekeeper.context, self._gatekeeper.converse)
+            self._listener.open(port, self._gatekeeper.context, self._gatekeeper.converse)
         except OSError as error:
             raise BadConfiguration(
                 f"GRAM cannot listen on {service.listen}:{port} ({error.strerror})",

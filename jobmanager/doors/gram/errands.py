@@ -4,6 +4,7 @@ They expect a GASS cache on the CE, and here the output is in the job's sandbox.
 """
 
 import asyncio
+import logging
 import os
 import re
 from collections.abc import AsyncIterator, Awaitable, Callable
@@ -14,11 +15,12 @@ from typing import BinaryIO
 from gridmodel.caller import Caller, Right
 from gridmodel.errors import GridceError
 from gridmodel.jobspec import JobSpec
+from gridmodel.text import printable
 from jobmanager.doors.gram.contact import Contact
 from jobmanager.doors.gram.errors import GramError
 from jobmanager.doors.gram.gsi import BROKEN
 from jobmanager.doors.gram.lookup import find
-from jobmanager.doors.gram.outgoing import Address, Outgoing
+from jobmanager.doors.gram.outgoing import Outgoing
 from jobmanager.doors.gram.owners import Owner, Owners
 from jobmanager.doors.gram.records import Subscription
 from jobmanager.doors.gram.status import GramState, Status
@@ -38,6 +40,8 @@ _CANCELLED = Status(GramState.FAILED, GramCode.CANCELLED_BY_USER)
 
 Work = Callable[[], Awaitable[None]]
 
+log = logging.getLogger(__name__)
+
 
 class Errands:
     def __init__(self, desk: Desk, owners: Owners, outgoing: Outgoing) -> None:
@@ -53,7 +57,7 @@ class Errands:
             case "globus-job-get-output-helper", (_, contact, stream, tail, follow, url) if (
                 stream in STREAMS and all(map(_LINE_COUNT.fullmatch, (tail, follow)))
             ):
-                Address.parse(url)
+                await self._outgoing.check(url)
                 chunks = await self._output(caller, contact, stream, tail, follow)
                 return partial(self._outgoing.append, owner, f"{url}/dev/stdout", chunks)
             case "globus-sh-exec", ("-exec", script) if cleaning := _CLEAN.match(script):
@@ -93,6 +97,7 @@ class Errands:
         self._working[owner.name].pop(contact, None)
         status = _CANCELLED if task.cancelled() else Status(GramState.DONE)
         if not task.cancelled() and (error := task.exception()):
+            log.info("a GRAM helper job of %s failed: %s", owner.name, printable(str(error)))
             status = Status(GramState.FAILED, GramCode.STAGE_OUT_FAILED, str(error))
         if wanted:
             with suppress(*BROKEN, GridceError):

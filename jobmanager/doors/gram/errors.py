@@ -6,6 +6,7 @@ from gridmodel.text import printable
 from jobmanager.doors.gram.gsi import ProtocolError
 from jobmanager.doors.gram.messages import Fields, Quoted
 from jobmanager.languages.rsl.codes import GramCode, RslError, gram_code
+from jobmanager.servicefiles import message_for_caller, redacted
 
 # Clients read at most 64,000 bytes.
 _LONGEST_SENTENCE = 2000
@@ -40,6 +41,7 @@ def code_of(error: GridceError) -> int:
 
 def explanation(cause: GridceError | str) -> Fields:
     """The field that clients print in place of their own text for the number."""
-    # An RslError's own text ends with the number, which the client adds.
-    sentence = cause if isinstance(cause, str) else GridceError.__str__(cause)
+    if isinstance(cause, RslError):
+        cause = GridceError.__str__(cause)  # without the number, which the client adds
+    sentence = redacted(cause) if isinstance(cause, str) else message_for_caller(cause)
     return {"gt3-failure-message": Quoted(printable(sentence)[:_LONGEST_SENTENCE])}

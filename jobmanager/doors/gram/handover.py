@@ -30,6 +30,10 @@ class Handover:
         await admit(request, Access.LOCAL)
         uid = peer_uid(request)
         try:
+            # Any job on this host has a proxy that would pass.
+            if not self.submissions.desk.site.gram.published_port:
+                remedy = "the site's admins must set gram.published_port to the gatekeeper's"
+                raise NotAllowed("this CE is not behind a stock gatekeeper", remedy=remedy)
             if (request.content_length or 0) > MAX_TOKEN_BYTES + MAX_BODY_BYTES:
                 raise ProtocolError(f"a GRAM request may have at most {MAX_BODY_BYTES:,} bytes")
             body = await request.content.readexactly(request.content_length or 0)

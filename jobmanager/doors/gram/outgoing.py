@@ -8,17 +8,19 @@ from contextlib import ExitStack, suppress
 from typing import NamedTuple, Self
 
 from gridmodel.caller import NotAuthenticated
-from gridmodel.errors import GridceError
+from gridmodel.errors import GridceError, TryLater
 from jobmanager.doors.gram.gsi import BROKEN, Channel, ProtocolError
 from jobmanager.doors.gram.messages import Request, expect_success, send_request
 from jobmanager.doors.gram.owners import Owner
 from jobmanager.engine.desk import Desk
 from jobmanager.identity.authority import Authority
 from jobmanager.languages.rsl.codes import excerpt
+from jobmanager.staging.addresses import open_addresses
 
 CALLBACKS_AT_ONCE_PER_OWNER = 32
 # How many connections may wait for a callback, and how long. A client cannot exit while one does.
 MOST_AHEAD, AHEAD_SECONDS = 32, 2
+CHECK_SECONDS = 2
 
 _URL = re.compile(
     r"https://(?:((?:[\w-]{1,63}\.){0,20}[\w-]{1,63}\.?)|\[([0-9a-fA-F:.]{2,45})\])"
@@ -48,6 +50,12 @@ class Outgoing:
             lambda: asyncio.Semaphore(CALLBACKS_AT_ONCE_PER_OWNER)
         )
         self._ahead: dict[tuple[str, str], asyncio.Task[Channel]] = {}
+
+    async def check(self, url: str) -> None:
+        """Refuse a listener that would never be called, or its client would wait for ever."""
+        with suppress(TryLater, TimeoutError):
+            async with asyncio.timeout(CHECK_SECONDS):
+                await self._addresses(Address.parse(url))
 
     async def connect_ahead(self, owner: Owner, url: str) -> None:
         """Shake hands now for a callback that is soon to come, and hang up if it does not."""
@@ -94,11 +102,14 @@ class Outgoing:
             await channel.write(b"0\r\n\r\n")
             await expect_success(channel)
 
+    async def _addresses(self, address: Address) -> list[str]:
+        return await open_addresses(address.host, self._desk.site.jobs.allow_loopback)
+
     async def _connect(self, owner: Owner, address: Address) -> Channel:
         """Nothing but the handshake is sent to whoever cannot prove to be the owner."""
         patience, context = self._desk.site.service.idle_timeout, owner.client_context()
         async with asyncio.timeout(patience):
-            reader, writer = await asyncio.open_connection(address.host, address.port)
+            reader, writer = await _open(await self._addresses(address), address.port)
         with ExitStack() as unless_trusted:
             channel = unless_trusted.enter_context(Channel(reader, writer, context, patience))
             peer = await self._authority.peer(await channel.handshake())
@@ -106,6 +117,15 @@ class Outgoing:
                 raise NotAuthenticated(f"{peer.owner} listens there, and not {owner.name}")
             unless_trusted.pop_all()
         return channel
+
+
+async def _open(
+    addresses: list[str], port: int
+) -> tuple[asyncio.StreamReader, asyncio.StreamWriter]:
+    for address in addresses[:-1]:
+        with suppress(OSError):
+            return await asyncio.open_connection(address, port)
+    return await asyncio.open_connection(addresses[-1], port)
 
 
 async def _post(channel: Channel, address: Address, body: bytes) -> None:

@@ -128,7 +128,7 @@ class Owners(Chore):
         for name, port, pem in stored:
             try:
                 if name not in self._known:
-                    await self._open(Owner(name, port, Proxy.from_pem(pem)))
+                    self._open(Owner(name, port, Proxy.from_pem(pem)))
                 elif self._known[name].proxy.pem != pem:
                     self._known[name].proxy = Proxy.from_pem(pem)
             except OSError as error:
@@ -150,7 +150,7 @@ class Owners(Chore):
         return owner
 
     async def _admit(self, name: str, proxy: Proxy) -> Owner | None:
-        owner, saved = await self._open_any_port(name, proxy), False
+        owner, saved = self._open_any_port(name, proxy), False
         try:
             saved = await self._desk.store.write(records.save_owner, name, owner.port, proxy.pem)
         finally:
@@ -160,14 +160,14 @@ class Owners(Chore):
             owner.bound_everywhere = time.monotonic() + SPREAD_SECONDS
         return owner if saved else None
 
-    async def _open_any_port(self, name: str, proxy: Proxy) -> Owner:
+    def _open_any_port(self, name: str, proxy: Proxy) -> Owner:
         low, high = self._desk.site.gram.contact_ports
         free = list(set(range(low, high + 1)) - {owner.port for owner in self._known.values()})
         # Other Globus programs on this host fill a shared range from the bottom.
         random.shuffle(free)
         for port in free:
             try:
-                return await self._open(Owner(name, port, proxy))
+                return self._open(Owner(name, port, proxy))
             except OSError as error:
                 if error.errno != errno.EADDRINUSE:
                     raise TryLater(f"port {port} cannot be opened: {error.strerror}") from None
@@ -176,8 +176,9 @@ class Owners(Chore):
             remedy="ask its admins to widen gram.contact_ports",
         )
 
-    async def _open(self, owner: Owner) -> Owner:
-        await self._listener.open(owner.port, partial(self._context_of, owner), self._converse)
+    def _open(self, owner: Owner) -> Owner:
+        context = partial(self._context_of, owner)
+        self._listener.open(owner.port, context, self._converse, outlives_us=True)
         self._known[owner.name] = owner
         return owner
 

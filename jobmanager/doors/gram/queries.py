@@ -70,7 +70,8 @@ class Queries:
                 await signals.obey(argument)
             case "register":
                 mask, _, url = argument.decode("latin-1").partition(" ")
-                await self.courier.subscribe(job.id, subscription(mask, url))
+                await self.courier.check(wanted := subscription(mask, url))
+                await self.courier.subscribe(job.id, wanted)
             case "unregister":
                 await self._unregister(job, argument.decode("latin-1"))
                 return Status.of(job)

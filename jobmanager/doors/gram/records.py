@@ -121,6 +121,11 @@ def owners_without_jobs(connection: Connection) -> list[str]:
     return list(connection.scalars(select(owners.c.owner).where(~has_job)))
 
 
+def has_unfinished_jobs(connection: Connection) -> bool:
+    unfinished = exists().where(jobs.c.state.in_(UNFINISHED), gram_jobs.c.job_id == jobs.c.id)
+    return bool(connection.scalar(select(unfinished)))
+
+
 def add_job(connection: Connection, job: GramJob, wanted: Subscription | None) -> None:
     connection.execute(_ADD_JOB, job._asdict())
     if wanted:

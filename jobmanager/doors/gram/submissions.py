@@ -63,7 +63,8 @@ class Submissions:
             check_version(fields)
             if "rsl" not in fields:
                 raise ProtocolError("the request has no RSL")
-            wanted = _subscription(fields)
+            if wanted := _subscription(fields):
+                await self.courier.check(wanted)
             client = _Client(caller, await self.owners.welcome(caller.owner, proxy), proxy, wanted)
             code, contact = await self._carry_out(client, found, fields["rsl"])
         except GridceError as error:

@@ -9,6 +9,7 @@ from gridmodel.errors import BadInput, Conflict, GridceError, NotFound, OutcomeU
 from jobmanager.doors.rest.access import CALLER, peer_uid
 from jobmanager.doors.rest.bodies import Failure
 from jobmanager.languages.rsl.codes import RslError
+from jobmanager.servicefiles import message_for_caller
 
 RETRY_AFTER_SECONDS = 30
 
@@ -42,7 +43,7 @@ _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": str(RETRY_
 def as_failure(error: GridceError) -> Failure:
     status, kind = next((status, kind) for each, status, kind in _KINDS if isinstance(error, each))
     code = error.code if isinstance(error, RslError) else None
-    return Failure(status=status, kind=kind, message=str(error), gram_code=code)
+    return Failure(status=status, kind=kind, message=message_for_caller(error), gram_code=code)
 
 
 def failure_reply(request: web.Request, error: Exception) -> web.Response:
