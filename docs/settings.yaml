@@ -64,6 +64,7 @@ JobSettings:
   retry_transfers_for: How long a staging failure that may pass is retried
   stream_interval: The time between sendings of a running job's output
   scp_options: Options for `scp`, when files are staged with it
+  allow_loopback: Whether jobs' transfers and GRAM callbacks may reach the CE's own loopback addresses
   max_jobs: The most unfinished jobs in the CE
   max_jobs_per_user: The most unfinished jobs of one person
   keep_files: How long a finished job's files are kept
