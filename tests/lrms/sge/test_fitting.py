@@ -100,7 +100,7 @@ def test_each_kind_of_memory_has_its_resource(asked):
     for_a_host = asked(job_type="single", count=4, chunk=2, host_memory_bytes=512 * MB)
 
     assert both == {"h_rss=512M", "h_vmem=4096M"}
-    assert for_a_host == {"h_rss=256M", "smp range: 4"}
+    assert for_a_host == {"mem_total=512M", "smp range: 4"}
 
 
 def test_a_consumables_default_is_raised_and_never_lowered(cell, asked):
