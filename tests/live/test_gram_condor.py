@@ -1,10 +1,12 @@
 """What Condor-G does with a job, through the Globus library that it is built on."""
 
 import signal
+from urllib.parse import urlsplit
 
 import pytest
 
 from tests.live.globus import ACTIVE, DONE, FAILED, SUSPENDED, UNSUBMITTED, gram_service
+from tests.live.gridftp import is_listening
 from tests.waiting import eventually
 
 SUSPEND, RESUME, PRIORITY, COMMIT, EXTEND, STDIO_UPDATE, STDIO_SIZE, STOP, COMMIT_END = range(2, 11)
@@ -74,7 +76,7 @@ def test_the_whole_sequence_with_the_service_killed_twice(ce, gate, tmp_path):
         assert condor.signal(job, STDIO_SIZE, "7 -1") == 161
 
         ce.stop(signal.SIGKILL)
-        assert condor.status(job) == 79
+        assert is_listening(urlsplit(job).port)
         gate.touch()
         ce.start()
         finish(condor, job, tmp_path)

@@ -31,7 +31,7 @@ async def create_activity(call: Call, reply: Element) -> None:
             along_with=lambda connection, job_id: documents.add(connection, job_id, jsdl),
         )
     except TryLater as error:
-        raise NotAccepting(error.problem, remedy=error.remedy) from None
+        raise NotAccepting(error.problem, place=error.place, remedy=error.remedy) from None
     log.info("job=%d accepted from %r, as %s, through BES", job.id, job.owner, job.account)
     call.add_identifier(reply, "ActivityIdentifier", job.id)
 
