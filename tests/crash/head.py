@@ -24,7 +24,7 @@ class Head(Service):
     def __init__(self, directory):
         super().__init__(directory)
         # Each is a module of this package, a function in it, and arguments.
-        self.hooks = [("hooks", "forked_privileged_process")]
+        self.hooks = [("hooks", "forked_privileged_process"), ("hooks", "impatient_holder")]
         # Each run of a job's program adds the job's id.
         self.runs = directory / "runs"
         self.runs.touch()

@@ -15,6 +15,7 @@ from types import SimpleNamespace
 
 from gridce.service import handshake, powers, probes, sentry
 from gridhost import clock, database
+from jobmanager.doors.gram import holder
 
 _MOST_ARENAS = -8
 
@@ -73,3 +74,8 @@ def capped(megabytes, seconds):
     threading.stack_size(2**20)
     resource.setrlimit(resource.RLIMIT_AS, (size, size))
     resource.setrlimit(resource.RLIMIT_CPU, (int(seconds), int(seconds)))
+
+
+def impatient_holder():
+    """A test that waits at a job contact cannot start the service meanwhile."""
+    holder.WAIT_SECONDS = 0
