@@ -50,4 +50,6 @@ def _accepted(job: Job, backend: AnyBackend | None) -> Accepted:
     else:
         excuse = ""
     lrms = backend.lrms if backend else job.backend
-    return Accepted(job.id, job.created, lrms, job.account, batch_id, job.batch_task, excuse)
+    ssh = backend.settings.ssh if backend else None
+    account = ssh.user_for(job.account) if ssh else job.account
+    return Accepted(job.id, job.created, lrms, account, batch_id, job.batch_task, excuse)

@@ -78,6 +78,8 @@ def test_files_come_and_go_and_the_job_is_accounted(ce, far):
         return ce.gridce.json("trace", job)["usage"]
 
     assert [run["vo"] for run in eventually(accounted)] == ["testvo"]
+    findings = ce.gridce.json("account", "audit", status=None)
+    assert not [each for each in findings if "ran as" in each["reason"]]
 
 
 def test_output_is_followed_and_outlasts_a_crash_and_a_cancel(ce):
