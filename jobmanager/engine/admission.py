@@ -124,7 +124,7 @@ def check(
     A job `is_steered` if the queues that it could enter without naming one are known to be open.
     """
     count = len(spec.array.indexes) if spec.array else 1
-    check_drains(connection, job.vo, spec.queues, is_steered)
+    check_drains(connection, job.vo or site.local_vo, spec.queues, is_steered)
     check_room(connection, site, job, count)
     return dependencies.find_parents(connection, job.owner, spec, count)
 
@@ -157,7 +157,7 @@ def check_room(connection: Connection, site: Site, job: Job, count: int) -> None
 
 def check_move(connection: Connection, site: Site, job: Job) -> None:
     """Raise TryLater unless a stored job can move to this queue."""
-    check_drains(connection, job.vo, (job.queue,) if job.queue else ())
+    check_drains(connection, job.vo or site.local_vo, (job.queue,) if job.queue else ())
     cap = site.queues.get(job.queue or "", QueueSettings()).max_jobs
     if cap and tally.load(connection, job.owner, job.vo, job.queue).queue >= cap:
         raise TryLater(f"the queue {job.queue} already has the {cap} jobs that it may have")

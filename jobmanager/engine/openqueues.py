@@ -33,7 +33,7 @@ async def place_in_open_queue(
         queue: drain
         for queue in choices
         for drain in in_force
-        if drain.stops(caller.vo, queue, time.time())
+        if drain.stops(caller.vo or site.local_vo, queue, time.time())
     }
     if not stopped:
         return placed

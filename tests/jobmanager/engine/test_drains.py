@@ -1,6 +1,7 @@
 """A drained queue gets no job, however the job comes to it, and an open one still does."""
 
 import time
+from dataclasses import replace
 
 import pytest
 
@@ -79,3 +80,10 @@ async def test_the_child_of_a_parent_that_never_started_does_not_run(engine):
 
     reason = (await reaches(engine, child, "failed")).reason
     assert reason == "it was to run after job 1, which was cancelled before it started"
+
+
+async def test_a_caller_with_no_vo_is_drained_with_the_one_that_it_is_published_under(engine):
+    await drain(engine, "", vo="local")
+
+    with pytest.raises(TryLater, match="the VO local is draining"):
+        await accept(engine, replace(ANN, vo=None, fqans=()))
