@@ -200,7 +200,7 @@ def test_a_job_whose_user_the_peer_bans_runs_at_home(scene):
         job = forwarded(scene.user, shell("cat data"), inputs={"data": b"at home"})
         eventually(lambda: scene.user.job(job.id).backend == "main")
     finally:
-        bans.unlink()
+        bans.write_text("")
     make_room(scene)
     assert scene.user.wait(job.id).exit_code == 0
     assert output(scene.user, job) == b"at home"
