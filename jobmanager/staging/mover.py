@@ -63,7 +63,7 @@ class Mover(Connections):
 
     async def deliver(self, name: str, url: Url, creation: Creation) -> None:
         """Send a finished file, with regard for one that may be there already."""
-        await self.send(name, url, creation=creation)
+        await self.send(name, url, None, creation)
 
     async def _require_absent(self, url: Url, draft: str) -> None:
         try:
