@@ -20,7 +20,7 @@ from jobmanager.languages.source import JobSource
 def translate(
     installation: Installation, job: JobSource, defined: dict[str, str], as_json: bool
 ) -> None:
-    """Print the directives and jobwrapper that `gridce run JOB` would use, without asking the batch system."""
+    """Print the directives and jobwrapper of JOB, without asking the batch system."""
     trust_own_jobs(installation)
     read = read_local_job(job, defined, installation.site)
     read = read if as_json else fitted(installation, read)

@@ -51,7 +51,7 @@ class Site:
         (private / "in").write_text(self.marks["input"])
         (self.public / "run").write_text(f"""#!/bin/sh
             echo "$1 $PASSWORD $(cat data)"; grep -c 'PRIVATE KEY-' "$X509_USER_PROXY"
-            exec sh -c 'touch "$0/begun"; until [ -e "$0/go" ]; do sleep 0.1; done' {self.public}""")
+            exec sh -c 'touch "$0/begun"; until [ -e "$0/go" ]; do sleep 1; done' {self.public}""")
         (self.public / "run").chmod(0o755)
         with clients.gass_server() as server:
             clients.submit(
@@ -103,7 +103,9 @@ def site(request, new_service, shared_home, munge_socket):
         cluster.admit(service)
     settings = {"lrms": lrms, "shared_home": shared_home, "worker_interval": 1}
     settings |= {"munge_socket": str(munge_socket)} if lrms == "sge" else {}
-    service.configure(backends={"main": settings}, jobs={"poll_interval": "0.5s", "lost_after": "20s"})
+    service.configure(
+        backends={"main": settings}, jobs={"poll_interval": "0.5s", "lost_after": "20s"}
+    )
     return Site(service.start(), lrms, cluster)
 
 
