@@ -69,7 +69,10 @@ class Launch(NamedTuple):
 
     @property
     def has_scratch(self) -> bool:
-        return self.spec.scratch_parent is not None or self.settings.always_scratch
+        spec = self.spec
+        # Or the tasks would stage their files over each other's.
+        stages_tasks = bool(spec.array and self.staged_paths and not spec.directory)
+        return spec.scratch_parent is not None or self.settings.always_scratch or stages_tasks
 
     @property
     def staged(self) -> set[str]:

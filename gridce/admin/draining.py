@@ -4,9 +4,10 @@ import time
 from collections.abc import Iterable
 
 from gridce.admin.home import changing_store, read_store
+from gridce.installation import Installation
 from gridhost.storage import Storage
 from gridmodel.causes import Cause
-from gridmodel.errors import NotFound, Refused
+from gridmodel.errors import GridceError, NotFound, Refused
 from gridmodel.site import Site
 from gridmodel.text import did_you_mean
 from gridmodel.times import when
@@ -44,6 +45,21 @@ def doubt(site: Site, with_jobs: Iterable[str], drain: Drain) -> str | None:
         return None
     remedy = did_you_mean(drain.vo, known) or f"it knows {', '.join(sorted(known))}"
     return f"this CE has no settings for a VO {drain.vo!r}, and has had no job of it; {remedy}"
+
+
+def doubt_of_queue(installation: Installation, queue: str) -> str | None:
+    """Likewise for a batch queue, if every batch system that could have it answers."""
+    site, known = installation.site, set(installation.site.queues)
+    if not queue or queue in known:
+        return None
+    for name in (each for each in site.backends if not site.queues_of(each)):
+        try:
+            with installation.backend(name).snapshot() as snapshot:
+                known |= {each.queue for each in snapshot.instances}
+        except (GridceError, OSError):
+            return None
+    remedy = did_you_mean(queue, known) or f"there are {', '.join(sorted(known))}"
+    return None if queue.partition("@")[0] in known else f"there is no queue {queue!r}; {remedy}"
 
 
 def end(storage: Storage, vo: str, queue: str) -> Drain:

@@ -13,7 +13,7 @@ from gridce.cli.jobtable import print_jobs
 from gridce.cli.main import complain
 from gridce.cli.options import json_option
 from gridce.client import Action, BadInput, Client, Conflict, GridceError, Job
-from gridmodel.states import APPLIES_TO
+from gridmodel.states import APPLIES_TO, JobState
 
 _REMOVE = "none"
 _SUBMIT_SECONDS = 10
@@ -112,10 +112,12 @@ def alter(
     def change(job_id: int) -> Job:
         """A task that is on its way to the queue still waits, so it must not be passed over."""
         while True:
+            before = client.job(job_id).state
             try:
                 return client.alter(job_id, **changes)
             except Conflict as error:
-                if "is being submitted" not in str(error):
+                after = client.job(job_id).state
+                if before is after and after is not JobState.SUBMITTING:
                     raise
                 if time.monotonic() > deadline:
                     raise BadInput(str(error)) from None

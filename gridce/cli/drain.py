@@ -70,7 +70,8 @@ def drain(
     draining.begin(installation.storage, installation.site, wanted)
     click.echo(draining.described(wanted))
     with_jobs = draining.vos_with_jobs(installation.storage)
-    if doubt := draining.doubt(installation.site, with_jobs, wanted):
+    of_vo = draining.doubt(installation.site, with_jobs, wanted)
+    for doubt in filter(None, (of_vo, draining.doubt_of_queue(installation, queue))):
         complain(f"warning: {doubt}")
 
 

@@ -1,5 +1,7 @@
 """Gathering the evidence on jobs that one poll did not list, and judging them when it suffices."""
 
+import math
+import os
 import time
 from collections.abc import Sequence
 
@@ -12,6 +14,8 @@ from jobmanager.engine.lane import Lane
 from jobmanager.sandbox.sandbox import Report
 from jobmanager.store.job import Job, Move
 from lrms.backend import BatchOutcome, History, PartialHistory
+
+REMOVED_SECONDS = 3600
 
 Unsettled = list[tuple[Job, Report]]
 
@@ -84,15 +88,24 @@ class Endings:
         if not verdict and self._gone_for(job) < lane.site.jobs.lost_after:
             return None
         if not report.exit and (trouble := sandbox.trouble()):
-            return self._while_unreadable(job, trouble)
+            return self._while_unreadable(job, trouble, outcome)
         if not verdict and lane.revoke(job) is not None and sandbox.report() == report:
             verdict = verdicts.given_up(job, report, outcome, sandbox.complaints())
         return verdict and self._carried_out(job, verdict)
 
-    def _while_unreadable(self, job: Job, trouble: str) -> Move | None:
+    def _while_unreadable(
+        self, job: Job, trouble: str, outcome: BatchOutcome | None
+    ) -> Move | None:
+        settings, sandbox = self._lane.site.jobs, self._lane.spool.sandbox(job)
+        gone_for = self._gone_for(job)
+        if gone_for >= settings.lost_after and (verdict := verdicts.by_batch_alone(job, outcome)):
+            return verdict
         reason = f"the job has left the queue, and its sandbox cannot be read: {trouble}"
-        # A job may have removed its own sandbox. By now its files would be gone in any case.
-        if self._gone_for(job) >= self._lane.site.jobs.keep_files:
+        # Where all else is in place, the job has most likely removed its own sandbox.
+        is_removed = self._lane.spool.layout.doorbells.exists() and not os.path.lexists(
+            sandbox.path
+        )
+        if gone_for >= min(settings.keep_files, REMOVED_SECONDS if is_removed else math.inf):
             return verdicts.failed(job, Cause.LOST, reason)
         return Move(job.id, job.state, job.state, reason) if job.reason != reason else None
 

@@ -17,7 +17,7 @@ async def place_in_open_queue(
     engine: Engine, caller: Caller, asked: JobSpec, backend: str | None
 ) -> Placement:
     """As `place`, or TryLater. The result names no queue only if no drain concerns the job."""
-    site = engine.site
+    site, in_force = engine.site, await engine.store.read(drains.all_drains)
     placed = place(site, asked, caller, backend)
     if site.queues_of(placed.backend):
         usual = site.vos.get(caller.vo or "", VOSettings()).default_queue
@@ -26,9 +26,9 @@ async def place_in_open_queue(
         choices: Sequence[str] = [each for each in wanted if each in known]
     else:
         backend, lane = placed.backend, engine.crews[placed.backend].lane
-        choices = placed.spec.queues or await lane.call(lane.batch_queues.usual)
+        drained = {drain.queue for drain in in_force if drain.queue} - site.queues.keys()
+        choices = placed.spec.queues or await lane.call(lane.batch_queues.usual, drained)
 
-    in_force = await engine.store.read(drains.all_drains)
     stopped = {
         queue: drain
         for queue in choices

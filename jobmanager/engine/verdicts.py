@@ -78,6 +78,15 @@ def after_leaving(job: Job, report: Report, outcome: BatchOutcome | None) -> Mov
     return None
 
 
+def by_batch_alone(job: Job, outcome: BatchOutcome | None) -> Move | None:
+    """The verdict on a job with no output to send, if the logged status must be the program's."""
+    status = outcome.exit_status if outcome and not outcome.cause else None
+    # Before the claim, a status may be that of the shell which could not read the script.
+    if job.stages_out or status is None or status >= NO_TICKET or (status and not job.started):
+        return None
+    return Move(job.id, job.state, JobState.DONE, "", {"exit_code": status})
+
+
 def given_up(job: Job, report: Report, outcome: BatchOutcome | None, complaints: str) -> Move:
     """The verdict when no more evidence is going to come."""
     if report.exit:

@@ -260,3 +260,23 @@ def test_a_doorbell_that_cannot_be_rung_stops_nothing(tmp_path, shell):
 
     assert run(launch, shell) == 0
     assert output_of(launch) == "ran\n"
+
+
+@pytest.mark.parametrize("code", [0, 3])
+def test_the_batch_system_gets_the_exit_code_though_the_sandbox_is_out_of_reach(
+    tmp_path, shell, code
+):
+    launch = new_launch(tmp_path, shell_job(f'mv "the home" away; exit {code}'))
+
+    assert run(launch, shell) == code
+
+
+def test_tasks_that_stage_files_do_not_share_a_directory(tmp_path, shell):
+    result = {"source": "result", "destination": "ftp://h/result"}
+    spec = shell_job("echo mine >result", array={"last": 1}, stage_out=[result])
+    launch = new_launch(tmp_path, spec)
+
+    run(launch, shell)
+
+    assert (launch.sandbox / "out.0").read_text() == "mine\n"
+    assert not (tmp_path / "result").exists()

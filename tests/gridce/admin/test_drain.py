@@ -6,6 +6,7 @@ import pytest
 from gridce.admin import home
 from gridmodel.caller import NotAllowed
 from tests.gridce.admin.jobs import QUICK, submit
+from tests.gridce.recorded_cell import RecordedCell
 
 
 def test_a_drain_turns_jobs_away_with_its_reason_across_a_restart(service):
@@ -73,3 +74,10 @@ def test_a_vo_that_the_ce_has_never_heard_of_is_questioned(gridce):
 
     assert "did you mean testvo?" in gridce("drain", "--vo", "tsetvo").stderr
     assert gridce("drain", "--vo", "testvo").stderr == ""
+
+
+def test_so_is_a_queue_that_the_batch_system_lacks(gridce, tmp_path):
+    gridce.configure(backends=RecordedCell(tmp_path).backends)
+
+    assert "did you mean short.q?" in gridce("drain", "--queue", "shrot.q").stderr
+    assert gridce("drain", "--queue", "short.q").stderr == ""

@@ -36,6 +36,7 @@ class ModelBackend(Backend):
     features = frozenset(Feature)
     has_arrays = True
     default_queue = "small"
+    instances = (QueueInstance("small", "wn1", 8, 8), QueueInstance("large", "wn2", 32, 32))
     options_model = Frozen
     accounting_log = read_accounting = None
 
@@ -81,8 +82,7 @@ class ModelBackend(Backend):
 
     def snapshot(self):
         self._called("snapshot")
-        hosts = [QueueInstance("small", "wn1", 8, 8), QueueInstance("large", "wn2", 32, 32)]
-        return nullcontext(ClusterSnapshot(hosts, (), default_queue=self.default_queue))
+        return nullcontext(ClusterSnapshot(self.instances, (), default_queue=self.default_queue))
 
     def enqueue(self, launch):
         batch_id = str(next(self._ids))

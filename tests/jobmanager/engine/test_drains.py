@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import pytest
 
+from gridmodel.cluster import QueueInstance
 from gridmodel.errors import Refused, TryLater
 from gridmodel.jobspec import Array, JobSpec
 from gridmodel.states import Action
@@ -87,3 +88,20 @@ async def test_a_caller_with_no_vo_is_drained_with_the_one_that_it_is_published_
 
     with pytest.raises(TryLater, match="the VO local is draining"):
         await accept(engine, replace(ANN, vo=None, fqans=()))
+
+
+async def test_a_queue_that_is_new_to_the_ce_is_drained_too(engine, batch, monkeypatch):
+    monkeypatch.setattr("jobmanager.engine.batchqueues.KEPT_IN_DOUBT_SECONDS", 0)
+    batch.default_queue = None
+    await drain(engine, "small")
+    await queued(engine)
+
+    batch.instances = [*batch.instances, QueueInstance("new", "wn3", 8, 8)]
+    await drain(engine, "large")
+    await drain(engine, "new")
+
+    with pytest.raises(TryLater, match="is draining"):
+        await accept(engine)
+    batch.instances.append(QueueInstance("newer", "wn4", 8, 8))
+    await drain(engine, "misspelt")
+    assert batch.launches[(await queued(engine)).batch_id].queues == ("newer",)

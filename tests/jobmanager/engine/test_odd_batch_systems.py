@@ -2,6 +2,7 @@
 
 import asyncio
 import errno
+import shutil
 
 import pytest
 
@@ -243,7 +244,7 @@ async def test_a_sandbox_that_cannot_be_read_fails_no_job(new_engine, batch, mon
             else:
                 patch.setattr(OwnFiles, "open", stale)
             (sandbox / "exit").write_text("ended=19\nexit_code=0\n")
-            batch.remember(job.batch_id, 0)
+            del batch.queue[job.batch_id]
             await past_lost_after(batch)
 
             waiting = await stored(engine, job.id)
@@ -278,3 +279,15 @@ async def test_a_limit_is_waited_out_while_the_account_has_a_job_in_the_queue(en
 
     await until(lambda: batch.calls["submit"] > 30)
     assert (await stored(engine, first)).state == "submitting"
+
+
+@pytest.mark.parametrize(("logged", "state"), [(3, "done"), (125, "failed")])
+async def test_a_job_that_removed_its_sandbox_ends(new_engine, batch, monkeypatch, logged, state):
+    monkeypatch.setattr("jobmanager.engine.endings.REMOVED_SECONDS", 0.2)
+    async with new_engine(jobs=HASTY) as engine:
+        job = await running(engine, batch)
+
+        shutil.rmtree(batch.launches[job.batch_id].sandbox)
+        batch.remember(job.batch_id, logged)
+
+        assert (await reaches(engine, job.id, state)).exit_code == (3 if state == "done" else None)

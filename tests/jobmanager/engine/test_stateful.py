@@ -121,9 +121,7 @@ class Walk:
         elif job.state is JobState.CANCELLED:
             assert job.id in self.cancels, f"job {job.id} was cancelled unasked"
         else:
-            # A stated limit: a cancel goes by batch id, even if that has just been reused.
-            mistaken = batch.deleted[job.id] & self.cancels - {job.id}
-            assert batch.dropped[job.id] or mistaken, f"job {job.id} failed for nothing"
+            assert batch.dropped[job.id], f"job {job.id} failed for nothing"
 
     async def _step(self, chore):
         self.note(f"-- {chore.name}")

@@ -31,10 +31,6 @@ class UnreliableBackend(ModelBackend):
         self.runs = defaultdict(list)
         self.exit_codes = {}
         self.dropped = Counter()
-        # By batch id, each job that has had it.
-        self.holders = defaultdict(set)
-        # By job id, the jobs that a cancel which it got can have been meant for.
-        self.deleted = defaultdict(set)
 
     def submit(self, launch, wrapper):
         return self._answer(f"submit of job {launch.job_id}", lambda: self.enqueue(launch))
@@ -64,7 +60,6 @@ class UnreliableBackend(ModelBackend):
         taken = self.queue.keys() | self.ghosts.keys()
         self._ids = (each for each in itertools.count(101) if str(each) not in taken)
         batch_id = super().enqueue(launch._replace())
-        self.holders[batch_id].add(launch.job_id)
         self.note(f"job {launch.job_id} is queued as {batch_id}")
         return batch_id
 
@@ -109,7 +104,6 @@ class UnreliableBackend(ModelBackend):
         self.note(f"job {self.launches[batch_id].job_id} gets a {action} as {batch_id}")
         if action is Action.CANCEL:
             self.claimants.discard(batch_id)
-            self.deleted[self.launches[batch_id].job_id] |= self.holders[batch_id]
             self.remember(batch_id, None, Cause.KILLED, "deleted")
         elif batch_id not in self.claimants:
             held = action is Action.HOLD
