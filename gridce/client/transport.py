@@ -145,7 +145,11 @@ class Transport:
                 connection.close()
         connection = HTTPConnection("localhost")
         connection.auto_open = False  # it would open a connection of its own, without TLS
-        connection.sock = self.endpoint.connect(self.timeout)
+        try:
+            connection.sock = self.endpoint.connect(self.timeout)
+        except GridceError:
+            self._require_open()  # another thread's close is the truer reason
+            raise
         return connection
 
     def _refusal(self, response: HTTPResponse) -> GridceError:
