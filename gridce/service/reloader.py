@@ -44,6 +44,7 @@ class Reloader(Chore):
         self._authority = authority
         self._config_stamp = self._stamp()
         self._watch_overrides()
+        note_files(installation.home, authority.files_in_use())
         # By what could not be reloaded, the reason.
         self.problems: dict[str, str] = {}
         self.credential: HostCredential | None = None
