@@ -100,7 +100,7 @@ CAPS = {
             },
             "gram": {"max_fork_jobs": FORK_JOBS, "spare_keys": 0},
         },
-        Limit(fork_jobs_by_gram, FORK_JOBS, 30, f"allows {FORK_JOBS} unfinished fork jobs"),
+        Limit(fork_jobs_by_gram, FORK_JOBS, 30, f"may have {FORK_JOBS} unfinished jobs"),
     ),
 }
 FORKS_QUEUE = Limit(jobs_in_forks_queue, FORK_JOBS, 10**6, f"already holds {FORK_JOBS} jobs")

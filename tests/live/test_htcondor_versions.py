@@ -21,7 +21,7 @@ class TestHTCondor(MainJob):
         """HTCondor drops the fraction of its figure, so that 2.99 seconds are 2."""
         gridce = site.start().gridce
 
-        gridce("submit", "--follow", "-", stdin=shell(BURN.replace("-t 2", "-t 3")), status=7)
+        gridce("submit", "--follow", "-", stdin=shell(BURN), status=7)
 
         def accounted():
             gridce("account", "ingest")

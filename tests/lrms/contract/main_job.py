@@ -9,8 +9,12 @@ import pytest
 
 from tests.waiting import eventually
 
-# Exactly two seconds of CPU time however busy the host is, and at least four of wall time.
-BURN = "(ulimit -t 2; while :; do :; done) 2>/dev/null; sleep 2; echo burnt; exit 7"
+# 2.5 seconds of CPU time however busy the host is, and at least four of wall time. `ulimit -t`
+# goes by clock ticks, and on a busy host ends a process well before or after its time.
+BURN = (
+    "until read nanoseconds rest </proc/$$/schedstat && [ $nanoseconds -ge 2500000000 ]; do"
+    " i=0; while [ $i -lt 9999 ]; do i=$((i + 1)); done; done; sleep 2; echo burnt; exit 7"
+)
 
 
 def shell(script, more=""):
