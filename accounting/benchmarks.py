@@ -13,10 +13,8 @@ from accounting.ceid import queue_of
 from accounting.months import DAY, start_of
 from accounting.store.database import insert_new
 from accounting.store.tables import bdii_benchmarks, site_benchmarks
+from gridmodel.errors import BadConfiguration
 from gridmodel.site.accounting import AccountingSettings, Benchmark, BenchmarkRule
-
-# APEL parses a record with no benchmark, but then refuses to store its whole message.
-UNSCALED = Benchmark(type="HEPscore23", value=1)
 
 # As in Slurm's wn[01-04,09].
 _HOST_RANGE = re.compile(r"\[(\w+)[^\]]*\]")
@@ -31,8 +29,6 @@ class Benchmarks:
         self._from_bdii = _bdii_history(connection) if settings.bdii else {}
         self._from_site = _site_history(connection) if settings.benchmark else []
         self._fitting = lru_cache(2**14)(self._rules_for)
-        # Whether a job had none.
-        self.missing = False
 
     @property
     def are_configured(self) -> bool:
@@ -41,8 +37,11 @@ class Benchmarks:
     def published(self, job: Job) -> Benchmark:
         if benchmark := self.of(job):
             return benchmark
-        self.missing = True
-        return UNSCALED
+        # APEL parses a record with no benchmark, but then refuses to store its whole message.
+        raise BadConfiguration(
+            f"no benchmark covers job {job.local_id} of queue {job.queue}, so publishing stops",
+            remedy="set accounting.benchmark, which covers every job that no rule does",
+        )
 
     def of(self, job: Job) -> Benchmark | None:
         """The one that the job keeps, or else the one that was in force at its end."""

@@ -30,8 +30,8 @@ class Publication:
             if site.accounting.benchmark:
                 note_site_benchmark(connection, site.accounting.benchmark)
             self._whole_since = 0 if force else self._selection.whole_since(connection)
-            self.benchmarks = Benchmarks(connection, site.accounting)
-        self._composer = Composer(site, self._selection, self.benchmarks)
+            self._benchmarks = Benchmarks(connection, site.accounting)
+        self._composer = Composer(site, self._selection, self._benchmarks)
         self.outsize_jobs = self._composer.outsize_jobs
         # What was delivered, by format.
         self.messages: Counter[str] = Counter()
@@ -68,7 +68,7 @@ class Publication:
             query = query.where(runs.c.benchmark_type.is_not(None))
         with self._store.writing() as connection:
             jobs = map(Job._make, connection.execute(query))
-            ratings = changed_ratings(jobs, self.benchmarks.by_present_settings)
+            ratings = changed_ratings(jobs, self._benchmarks.by_present_settings)
             if rerate:
                 keep_ratings(connection, ratings)
             connection.execute(runs.update().where(ended).values(message=None))

@@ -19,6 +19,7 @@ from benchmarks.accounting_logs import DAY, START, append_logs, make_jobs
 
 FLOOR = Path(__file__).with_name("accounting_floor.py")
 CONFIGURATION = """
+name: EXAMPLE-SITE
 backends: {sge: {lrms: sge}}
 accounting: {benchmark: {type: HEPscore23, value: 12.5}, cut_over: 2025-03-01}
 """

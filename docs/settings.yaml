@@ -1,6 +1,6 @@
 # By model and field, what each setting means. settings.py makes settings.md from this.
 Site:
-  name: The site's name in GLUE and in accounting records
+  name: The site's name in GLUE and in accounting records. `account publish` needs it set
   host: The CE's name in queue ids and contacts
   local_vo: The VO of jobs that come with no grid identity
 BackendSettings:

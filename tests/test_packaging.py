@@ -1,5 +1,6 @@
 """The product as it is installed, away from this checkout."""
 
+import json
 import os
 import pkgutil
 import re
@@ -16,7 +17,7 @@ import pytest
 
 from gridce import cli
 from gridce.cli.main import COMMANDS, main
-from tests.accounting.logs import queued_records
+from tests.accounting.logs import publisher, queued_records
 from tests.live.harness import public_directory, require
 from tests.live.sge import BINARIES
 from tests.waiting import eventually
@@ -93,6 +94,7 @@ def test_an_installed_gridce_runs_publishes_and_accounts_a_job(programs, tmp_pat
         *gridce("info").splitlines()
     }
     eventually(lambda: "1 job in all, 1 joined" in gridce("account", "ingest"))
+    (tmp_path / "home/gridce.yaml").write_text(json.dumps(publisher()))
     gridce("account", "publish", "--to", "outgoing")
     assert [record["VO"] for record in queued_records(tmp_path / "outgoing")] == ["local"]
 

@@ -10,6 +10,7 @@ from accounting.publish import Publication
 from accounting.store.database import open_store
 from gridhost.storage import Storage
 from gridmodel.site import Site
+from tests.accounting.logs import publisher
 
 
 def publish(steps, home, url, queue, form):
@@ -26,6 +27,6 @@ def publish(steps, home, url, queue, form):
 
     os.fsync, os.rename = dying(os.fsync), dying(os.rename)
     with open_store(Storage(Path(home), url)) as store:
-        site = Site(accounting={"format": form, "cut_over": "2025-03-01"})
+        site = Site(**publisher(format=form, cut_over="2025-03-01"))
         Publication(store, site).run(SsmQueue(store, Path(queue)))
     sys.exit()

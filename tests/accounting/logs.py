@@ -20,6 +20,12 @@ JOB_HEADER = "APEL-individual-job-message: v0.3"
 SYNC_HEADER = "APEL-sync-message: v0.1"
 SUMMARY_HEADER = "APEL-summary-job-message: v0.2"
 SGE = BatchLog("sge", "Grid Engine", read_record)
+UNSCALED = {"type": "HEPscore23", "value": 1}
+
+
+def publisher(**accounting):
+    """The least that a site must say to publish, and these settings."""
+    return {"name": "TEST-SITE", "accounting": {"benchmark": UNSCALED, **accounting}}
 
 
 def sge_line(
@@ -79,10 +85,10 @@ class Books:
         self.grid_log = directory / "grid-jobmap"
         self.queue = directory / "outgoing"
         self.warnings = []
-        self.site = Site()
+        self.configure()
 
     def configure(self, site=(), **accounting):
-        self.site = Site.model_validate(dict(site, accounting=accounting))
+        self.site = Site.model_validate(publisher(**accounting) | dict(site))
 
     def read(self, path=None, log_format=SGE):
         reading = Ingest(self.store, log_format, self.warnings.append)

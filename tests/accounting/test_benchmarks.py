@@ -4,7 +4,17 @@ import time
 import pytest
 
 from accounting.benchmarks import note_bdii_figures
-from tests.accounting.logs import DAY, T0, append, grid_line, queued_records, sge_line
+from gridmodel.errors import BadConfiguration
+from tests.accounting.logs import (
+    DAY,
+    T0,
+    UNSCALED,
+    append,
+    grid_line,
+    publisher,
+    queued_records,
+    sge_line,
+)
 
 RULES = [
     {"type": "HEP-SPEC06", "value": 8, "hosts": ["OLD*", "wn0?"], "until": "2025-03-31"},
@@ -38,8 +48,20 @@ def test_a_bdiis_first_figure_covers_the_past_and_a_changed_one_does_not(books, 
             note_bdii_figures(connection, {"ce:2119/jobmanager-sge-grid": figure})
     books.add(grid_line(1), sge_line(1), grid_line(2), sge_line(2, wall=4 * DAY))
     books.add(grid_line(3, queue="other"), sge_line(3))
-    assert books.publish().benchmarks.missing
+    books.publish()
     assert books.published("ServiceLevel") == ["2000.0", "3000.0", "1.0"]
+
+
+@pytest.mark.parametrize("form", ["jobs", "car", "summaries", "normalised"])
+def test_a_job_that_no_benchmark_covers_waits_for_one(books, form):
+    settings = {"format": form, "cut_over": "2025-03-01"}
+    books.configure(benchmark=None, benchmarks=[UNSCALED | {"queues": ["other"]}], **settings)
+    books.add(grid_line(1), sge_line(1))
+    with pytest.raises(BadConfiguration, match=r"no benchmark covers job 1 of queue grid\.q"):
+        books.publish()
+    assert not list(books.queue.glob("*/*"))
+    books.configure(**settings)
+    assert books.publish().records[form] == 1
 
 
 def rated(value, where="benchmark"):
@@ -92,10 +114,9 @@ def test_only_the_admins_word_changes_a_rating(gridce):
         said = gridce("account", "publish", "--to", queue := next(queues), *options).stderr
         return [job["ServiceLevel"] for job in queued_records(queue)], "--rerate corrects" in said
 
-    assert publish() == (["1.0", "1.0"], False)
-    gridce.configure(accounting=rated(125))
-    assert publish(*both) == (["125.0", "125.0"], False)
-    gridce.configure(accounting=rated(12.5))
+    gridce.configure(**publisher(**rated(125)))
+    assert publish() == (["125.0", "125.0"], False)
+    gridce.configure(**publisher(**rated(12.5)))
     assert publish(*both) == (["125.0", "125.0"], True)
     assert publish(*first_day, "--rerate") == (["12.5"], False)
     assert publish(*both) == (["12.5", "125.0"], True)

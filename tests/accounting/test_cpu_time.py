@@ -9,7 +9,14 @@ from accounting.batchlog import BatchLog
 from accounting.selection import Hindrance
 from gridmodel.site.accounting import MessageFormat
 from lrms.sge.accounting import read_record
-from tests.accounting.logs import SYNC_HEADER, append, grid_line, queued_messages, sge_line
+from tests.accounting.logs import (
+    SYNC_HEADER,
+    append,
+    grid_line,
+    publisher,
+    queued_messages,
+    sge_line,
+)
 
 COBALT_LINE = (
     "03/31/2025 20:02:00;E;7;Exit_status=0 Resource_List.ncpus=4 Resource_List.nodect=1 "
@@ -120,6 +127,7 @@ def test_the_commands_tell_the_admin(gridce):
     append(gridce.directory / "grid", grid_line(7, lrms="cobalt"))
     logs = ("--lrms", "cobalt", "--batch-log", "batch", "--gridinfo", "grid")
 
+    gridce.configure(**publisher())
     ingested = gridce("account", "ingest", *logs).stderr
     published = gridce("account", "publish", "--to", "out").stderr
 
@@ -130,6 +138,6 @@ def test_the_commands_tell_the_admin(gridce):
     assert gridce("account", "jobs").stdout.split()[-3:] == ["100", "-", "4"]
     assert "leave out 1 job with no known CPU time" in gridce("account", "report").stderr
 
-    gridce.configure(accounting={"unknown_cpu_time": "allocated"})
+    gridce.configure(**publisher(unknown_cpu_time="allocated"))
     assert "wall time x processors was" in gridce("account", "publish", "--to", "out").stderr
     assert "CpuDuration: 400\n" in queued_messages(gridce.directory / "out")[0]

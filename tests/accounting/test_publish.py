@@ -13,17 +13,18 @@ from hypothesis import strategies as st
 from accounting.apel import car
 from accounting.apel.fields import Job
 from accounting.apel.jobmessage import job_record
-from accounting.benchmarks import UNSCALED
 from accounting.publish import Publication
 from accounting.selection import Hindrance
 from gridmodel.errors import Refused, TryLater
 from gridmodel.site import Site
+from gridmodel.site.accounting import Benchmark
 from tests.accounting import killed
 from tests.accounting.logs import (
     DAY,
     SUMMARY_HEADER,
     SYNC_HEADER,
     T0,
+    UNSCALED,
     grid_line,
     message_records,
     queued_messages,
@@ -52,7 +53,7 @@ class Picky:
 
 
 def record_of(job):
-    return job_record(job, UNSCALED, Site(), merged=False)
+    return job_record(job, Benchmark(**UNSCALED), Site(), merged=False)
 
 
 def add_jobs(books, *jobs):
@@ -210,7 +211,9 @@ def test_values_stay_text(text):
     assert record_of(job).isascii()
     assert list(record) == list(plain)
     assert record["Site"] == "LOCAL"
-    xml = ElementTree.fromstring(car.HEADER + car.car_record(job, UNSCALED, Site()) + car.FOOTER)
+    xml = ElementTree.fromstring(
+        car.HEADER + car.car_record(job, Benchmark(**UNSCALED), Site()) + car.FOOTER
+    )
     assert xml.findtext(".//{*}GlobalUserName", "None") == record["GlobalUserName"]
 
 

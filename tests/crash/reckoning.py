@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from gridmodel.gridrecord import GridRecord
 from gridmodel.states import UNFINISHED
+from tests.accounting.logs import publisher
 
 LOG_FLUSH_SECONDS = 30
 
@@ -57,6 +58,7 @@ def _misaccounted(head, ran):
         if joined[job["batch_id"]] != 1
     ]
     problems += [f"batch job {row['batch_id']} has no grid record" for row in rows if not row["vo"]]
+    head.configure(**publisher())
     head.gridce("account", "publish", "--to", head.directory / "outgoing")
     audit = head.gridce("account", "audit", status=None)
     return problems + [f"the audit says: {audit.stdout}{audit.stderr}"] * bool(audit.returncode)

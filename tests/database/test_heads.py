@@ -7,6 +7,7 @@ from contextlib import ExitStack
 import pytest
 
 from gridce.admin.health import service_faults
+from tests.accounting.logs import publisher
 from tests.live.globus import ACTIVE, DONE, Clients, gram_service
 from tests.live.harness import require
 from tests.live.postgres import as_heads
@@ -163,6 +164,7 @@ def test_the_commands_follow_the_url_and_keep_its_password(heads, postgres):
     assert b"repairs" in heads[1].http("POST", "jobs", TRUE).body
     assert "draining" in said[1].stdout.lower()
     said += [gridce("undrain"), gridce("config", "show"), gridce("check", status=None)]
+    heads[0].configure(**publisher())
     said += [gridce("account", "ingest"), gridce("account", "publish", "--to", "out")]
     said += [gridce("account", "audit"), gridce("trace", job)]
 

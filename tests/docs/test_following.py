@@ -7,6 +7,7 @@ import shutil
 
 import pytest
 
+from tests.accounting.logs import publisher
 from tests.command import Gridce
 from tests.docs.pages import ROOT, shell_blocks
 from tests.docs.reader import Reader
@@ -57,7 +58,6 @@ def test_a_first_job(alone):
     ("page", "beginning", "expected"),
     [
         ("rsl.md", "echo ", "/data/run"),
-        ("accounting.md", "gridce account ingest", "\nclean; "),
         ("configuration.md", "gridce config show", '"backends"'),
         ("info.md", "gridce info  ", "GlueCEUniqueID: "),
         ("info.md", "gridce info --capture", ""),
@@ -69,6 +69,12 @@ def test_a_first_job(alone):
 )
 def test_with_no_service(alone, page, beginning, expected):
     assert expected in alone(block(f"docs/{page}", beginning))
+
+
+def test_accounting_with_the_settings_that_it_asks_for(alone):
+    alone.gridce.configure(**publisher())
+
+    assert "\nclean; " in alone(block("docs/accounting.md", "gridce account ingest"))
 
 
 def test_a_backup_fills_another_home(alone):

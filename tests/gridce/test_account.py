@@ -12,6 +12,7 @@ from tests.accounting.logs import (
     T0,
     append,
     grid_line,
+    publisher,
     queued_records,
     sge_line,
 )
@@ -72,12 +73,18 @@ def test_bad_lines_warn_and_a_wrong_format_fails(gridce):
     assert "batch:1: this is no fork" in failed.stderr
 
 
-def test_without_a_benchmark_it_says_what_it_claims(gridce):
+@pytest.mark.parametrize(
+    ("unset", "words"), [("name", "the site has no name"), ("accounting", "no benchmark covers")]
+)
+def test_no_name_or_benchmark_is_made_up(gridce, unset, words):
     write_logs(gridce, [1])
     gridce(*INGEST)
-    assert "no benchmark is configured" in gridce("account", "publish", "--to", "out").stderr
+    gridce.configure(**{key: value for key, value in publisher().items() if key != unset})
+    assert words in gridce("account", "publish", "--to", "out", status=2).stderr
+    gridce.configure(**publisher(benchmark={"type": "HEPscore23", "value": 12}))
+    gridce("account", "publish", "--to", "out")
     [record] = queued_records(gridce.directory / "out")
-    assert (record["ServiceLevelType"], record["ServiceLevel"]) == ("HEPscore23", "1.0")
+    assert (record["Site"], record["ServiceLevel"]) == ("TEST-SITE", "12.0")
 
 
 @pytest.mark.parametrize("benchmark", [{"type": "bogomips", "value": 1}, {"type": "si2k"}])
@@ -87,6 +94,7 @@ def test_a_bad_benchmark(gridce, benchmark):
 
 
 def test_rivals_store_and_publish_each_job_once(gridce):
+    gridce.configure(**publisher())
     write_logs(gridce, range(12000))
     for command in (INGEST, ("account", "publish", "--to", "out")):
         for rival in [gridce.start(*command) for _ in range(2)]:
@@ -145,12 +153,12 @@ def test_bad_lines_are_listed_retried_and_forgotten(gridce):
 
 
 def test_a_later_vo_mapping_and_republishing(gridce):
-    gridce.configure(accounting={"outgoing": str(gridce.directory / "out")})
+    gridce.configure(**publisher(outgoing=str(gridce.directory / "out")))
     append(gridce.directory / "batch", sge_line(1))
     append(gridce.directory / "grid", grid_line(1, None))
     gridce(*INGEST)
     gridce("account", "publish")
-    gridce.configure(identity={"default_vos": {".atl": "astro"}})
+    gridce.configure(identity={"default_vos": {".atl": "astro"}}, **publisher())
     assert "gave 1 grid record another VO" in gridce("account", "retry").stdout
     gridce("account", "publish", "--to", "out")
     gridce("account", "publish", "--to", "out", "--republish", "2025-03-31", "2025-03-31")
@@ -162,6 +170,7 @@ def test_a_later_vo_mapping_and_republishing(gridce):
 
 
 def test_audit_follows_a_job_from_the_store_to_its_message(gridce):
+    gridce.configure(**publisher())
     gridce("run", "-", stdin="&(executable=/bin/true)")
     [finding] = gridce.json("account", "audit", status=1)
     assert (finding["grid_id"], finding["fault"]) == ("1", True)
@@ -213,6 +222,6 @@ def test_a_bdiis_figures():
 def test_nothing_is_published_until_the_bdii_has_answered_once(gridce):
     write_logs(gridce, [1])
     gridce(*INGEST)
-    gridce.configure(accounting={"bdii": f"ldap://127.0.0.1:{free_ports()}"})
+    gridce.configure(**publisher(bdii=f"ldap://127.0.0.1:{free_ports()}"))
     assert "does not answer" in gridce("account", "publish", "--to", "out", status=75).stderr
     assert not (gridce.directory / "out").exists()

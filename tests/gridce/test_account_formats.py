@@ -6,7 +6,7 @@ import pwd
 import pytest
 
 from lrms.slurm.accounting import read_record, with_bars
-from tests.accounting.logs import SAMPLES, T0, append, grid_line, queued_records
+from tests.accounting.logs import SAMPLES, T0, append, grid_line, publisher, queued_records
 
 HTCONDOR_AD = (SAMPLES.parent / "htcondor" / "condor_history-long.txt").read_text().rstrip() + "\n"
 BANNER = "*** Offset = 0 ClusterId = 2\n"
@@ -48,6 +48,7 @@ def test_slurm_jobs_that_apel_drops(gridce):
 
 
 def test_slurm_steps_give_memory_and_are_no_jobs(gridce):
+    gridce.configure(**publisher())
     append(gridce.directory / "grid", grid_line(7, lrms="slurm"))
     options = ("--gridinfo", "grid", "--timezone", "UTC")
     ingest(gridce, "slurm", sacct("7_1"), sacct("7_1.batch", memory="2M|1G"), options=options)
@@ -120,7 +121,7 @@ def test_pbs_lines_that_apel_drops_or_misreads(gridce):
         f"start={T0} end={T0 + 60} exec_host=a/0*8+b/0*8 resources_used.walltime=12:30:00 {{}}\n"
     )
     memories = ("resources_used.mem=2gb", "resources_used.mem=0b", "")
-    gridce.configure(accounting={"publish_local_jobs": True, "unknown_cpu_time": "allocated"})
+    gridce.configure(**publisher(publish_local_jobs=True, unknown_cpu_time="allocated"))
     half_written = line.format(9, "").partition(":30:00")[0]
     ingest(gridce, "pbs", *(line.format(*each) for each in enumerate(memories)), half_written)
     gridce("account", "publish", "--to", "out")

@@ -9,7 +9,7 @@ from contextlib import closing
 
 import pytest
 
-from tests.accounting.logs import append, grid_line, queued_records, sge_line
+from tests.accounting.logs import append, grid_line, publisher, queued_records, sge_line
 from tests.command import Gridce
 from tests.live.harness import public_directory, require
 
@@ -27,7 +27,7 @@ def ce():
         append(gridce.private / "grid-jobmap", grid_line(1))
         backend = {"lrms": "sge", "accounting_log": str(gridce.private / "accounting")}
         outgoing = str(gridce.private / "outgoing")
-        gridce.configure(backends={"sge": backend}, accounting={"outgoing": outgoing})
+        gridce.configure(backends={"sge": backend}, **publisher(outgoing=outgoing))
         shutil.chown(gridce.home, SERVICE)
         yield gridce
 

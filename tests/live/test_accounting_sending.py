@@ -7,7 +7,7 @@ import pytest
 from cryptography import x509
 
 from gridce.testgrid.ca import Credential
-from tests.accounting.logs import append, grid_line, message_records, sge_line
+from tests.accounting.logs import append, grid_line, message_records, publisher, sge_line
 from tests.live.ams import TOKEN, serving_ams
 from tests.live.harness import free_ports, require
 
@@ -24,7 +24,7 @@ class Sender:
         paths = {
             key: str(self.certificates / name) for key, name in (paths | dict(identity)).items()
         }
-        self.gridce.configure(identity=paths, accounting={"endpoint": endpoint, **settings})
+        self.gridce.configure(identity=paths, **publisher(endpoint=endpoint, **settings))
         append(self.gridce.directory / "batch", *map(sge_line, jobs))
         append(self.gridce.directory / "grid", *map(grid_line, jobs))
         self.gridce(*INGEST)

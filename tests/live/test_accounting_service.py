@@ -5,7 +5,7 @@ import os
 import pytest
 
 from gridce.installation import Installation
-from tests.accounting.logs import append, grid_line, queued_records, sge_line
+from tests.accounting.logs import append, grid_line, publisher, queued_records, sge_line
 from tests.waiting import eventually
 
 
@@ -20,6 +20,7 @@ def shell(script, more=""):
 def test_each_job_is_accounted_once_with_its_vo(request, new_service, lrms, fixture, queue):
     cluster, service, gridce = request.getfixturevalue(fixture), new_service, new_service.gridce
     service.configure(backends={"main": {"lrms": lrms}}, jobs={"poll_interval": "1s"})
+    service.configure(**publisher())
     if lrms == "slurm":  # which has no slurmdbd
         service.configure(accounting={"unknown_cpu_time": "allocated"})
     if lrms == "htcondor":
@@ -77,7 +78,7 @@ def test_a_benchmark_from_a_bdii(bdii, cell, gridce):
     append(gridce.directory / "batch", sge_line(1))
     append(gridce.directory / "grid", grid_line(1, queue="all.q"))
     config = gridce.directory / "publisher.yaml"
-    config.write_text(f"accounting: {{bdii: '{bdii.url}'}}")
+    config.write_text(f"name: TEST-SITE\naccounting: {{bdii: '{bdii.url}'}}")
     gridce("account", "ingest", "--batch-log", "batch", "--gridinfo", "grid")
     gridce("account", "publish", "--to", "out", "--config", config)
     [record] = queued_records(gridce.directory / "out")

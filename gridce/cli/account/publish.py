@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from accounting.benchmarks import UNSCALED, has_bdii_figures, note_bdii_figures
+from accounting.benchmarks import has_bdii_figures, note_bdii_figures
 from accounting.destinations import Destination, SsmQueue
 from accounting.publish import Publication
 from accounting.selection import CPU_TIME_REMEDY, Hindrance
@@ -60,6 +60,11 @@ def publish(
     require_home(installation)
     # Before the store is opened, since that ends root's rights to the host key and to modules.
     where = queue or site.accounting.outgoing or _endpoint(site)
+    if "name" not in site.model_fields_set:
+        raise BadConfiguration(
+            "the site has no name, so APEL would credit its jobs to no one",
+            remedy="set `name` to the site's name in GOCDB",
+        )
     figures = _ask_bdii(site.accounting.bdii) if site.accounting.bdii else None
     with store_of(installation) as store:
         destination = SsmQueue(store, where) if isinstance(where, Path) else where
@@ -141,9 +146,4 @@ def _report(publication: Publication, destination: str) -> None:
         complain(
             f"the CPU time of {counted(publication.without_cpu_time, 'job')} is not known, "
             "so wall time x processors was published in its place"
-        )
-    if publication.benchmarks.missing:
-        complain(
-            f"no benchmark is configured for some jobs, so {UNSCALED.type} "
-            f"{UNSCALED.value:g} per core is claimed; set accounting.benchmark and use --republish"
         )
