@@ -43,7 +43,8 @@ def test_moments_are_local_or_counted_back_from_now():
     assert time.localtime(moment("yesterday 14:30:00"))[3:5] == (14, 30)
     assert moment("yesterday") < moment("today") <= time.time()
     for text in ("2h", "2 hours ago"):
-        assert time.time() - 7200 <= moment(text) <= time.time() - 7200
+        # A datetime is rounded to the microsecond.
+        assert time.time() - 1e-5 <= moment(text) + 7200 <= time.time() + 1e-5
 
 
 @pytest.mark.parametrize(
