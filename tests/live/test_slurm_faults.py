@@ -202,7 +202,7 @@ def all_tasks_run(site):
 
     for task in range(10):
         site.reaches(first + task, "done")
-        assert site.gridce("output", first + task).stdout == f"{task + 1}\n"
+        assert site.gridce("output", f"{first}.{task + 1}").stdout == f"{task + 1}\n"
 
 
 @pytest.mark.matrix
