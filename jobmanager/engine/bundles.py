@@ -1,6 +1,7 @@
 """The jobs that one submit command carries: a single job, or some tasks of a native array."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from itertools import groupby
 
 from sqlalchemy import Connection
@@ -26,31 +27,33 @@ def begin(
     ready = reads.ready(connection, lease, paused, last_served, BUNDLES_PER_STEP)
     if most_tasks > BUNDLES_PER_STEP and len(ready) == BUNDLES_PER_STEP and ready[-1].array_id:
         ready = reads.ready(connection, lease, paused, last_served, most_tasks)
-    bundles: list[Bundle] = []
-    for job in ready:
-        if bundles and len(bundles[-1]) < most_tasks and _follows(connection, bundles[-1][-1], job):
-            bundles[-1].append(job)
-        else:
-            bundles.append([job])
+    bundles = _bundled(ready, most_tasks, partial(_follows, connection))
     return _tagged(connection, bundles[:BUNDLES_PER_STEP])
 
 
 def halve(connection: Connection, bundle: Bundle) -> list[Bundle]:
     """Store an array that the batch system found too large as smaller ones, under new tags."""
     most_tasks = -(-(bundle[0].batch_tasks or 1) // 2)
-    parts: list[Bundle] = []
-    for job in bundle:
-        # Tasks that were cancelled meanwhile have left gaps.
-        if parts and len(parts[-1]) < most_tasks and job.id == parts[-1][-1].id + 1:
-            parts[-1].append(job)
-        else:
-            parts.append([job])
+    # Tasks that were cancelled meanwhile have left gaps.
+    parts = _bundled(bundle, most_tasks, lambda earlier, job: job.id == earlier.id + 1)
     return _tagged(connection, parts)
 
 
 def regroup(jobs: Iterable[Job]) -> list[Bundle]:
     """The bundles of jobs that are `submitting`, given in order of id."""
     return [list(bundle) for _, bundle in groupby(jobs, lambda job: job.tag)]
+
+
+def _bundled(
+    jobs: Iterable[Job], most_tasks: int, follows: Callable[[Job, Job], bool]
+) -> list[Bundle]:
+    bundles: list[Bundle] = []
+    for job in jobs:
+        if bundles and len(bundles[-1]) < most_tasks and follows(bundles[-1][-1], job):
+            bundles[-1].append(job)
+        else:
+            bundles.append([job])
+    return bundles
 
 
 def _follows(connection: Connection, earlier: Job, job: Job) -> bool:

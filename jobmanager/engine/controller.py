@@ -63,7 +63,7 @@ class Controller(Chore):
     async def cancel_now(self, job: Job) -> None:
         """One try, for a job that the store no longer holds a request for."""
         lane = self._lane
-        if (job.tag or "") in (await lane.call(self._names_of, [job])).get(job.id, ""):
+        if _has_its_tag(job, await lane.call(self._names_of, [job])):
             ids = [job.batch_id or ""]
             await lane.call_for([job], lane.backend.control, Action.CANCEL, ids, job.account)
 
@@ -94,7 +94,7 @@ class Controller(Chore):
     async def _tagged(self, action: Action, jobs: list[Job], names: dict[int, str]) -> list[Job]:
         """Those that are in the queue under their tags. An id alone may be another job's by now."""
         lane = self._lane
-        others = [job for job in jobs if (job.tag or "") not in names.get(job.id, "")]
+        others = [job for job in jobs if not _has_its_tag(job, names)]
         for job in others:
             if action is Action.CANCEL:
                 await lane.call(lane.revoke, job)  # in case it is there after all
@@ -102,7 +102,7 @@ class Controller(Chore):
             strangers = [job for job in others if job.id in names and not is_tag(names[job.id])]
             why = "batch job {} no longer has this job's tag as its name, so gridce leaves it alone"
             await self._note(action, others, [(job, why.format(job.batch_id)) for job in strangers])
-        return [job for job in jobs if (job.tag or "") in names.get(job.id, "")]
+        return [job for job in jobs if _has_its_tag(job, names)]
 
     async def _send(self, action: Action, account: str, jobs: Sequence[Job]) -> None:
         lane = self._lane
@@ -128,3 +128,7 @@ class Controller(Chore):
         if refused and action is not Action.CANCEL:
             await lane.store.write(writes.drop_requests, [job.id for job, _ in refused], action)
         self._on_sent()
+
+
+def _has_its_tag(job: Job, names: dict[int, str]) -> bool:
+    return (job.tag or "") in names.get(job.id, "")
