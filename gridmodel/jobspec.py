@@ -277,6 +277,10 @@ class JobSpec(Frozen):
         return share_of(self.memory_on_one_host or 0, self.slots_per_host) or None
 
     @property
+    def task_count(self) -> int:
+        return len(self.array.indexes) if self.array else 1
+
+    @property
     def queues(self) -> tuple[str, ...]:
         return (self.queue, *self.other_queues) if self.queue else ()
 

@@ -58,6 +58,11 @@ def _by_name(endings: Iterable[Ending]) -> History:
     return {name: list(by_id.values()) for name, by_id in best.items()}
 
 
+def can_read_log(backend: AnyBackend) -> bool:
+    look = Command(["test", "-r", str(backend.accounting_log())], timeout=backend.settings.timeout)
+    return backend.runner.run(look).status == 0
+
+
 def lines_naming(
     backend: AnyBackend, names: Collection[str], parse: Callable[[str], Entry | None]
 ) -> Iterator[Entry]:

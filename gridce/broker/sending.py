@@ -65,7 +65,7 @@ class Sender:
                 offer = next((each for each in ranking.offers if each.spot not in refusals), None)
                 if offer is None:
                     break
-                self._board.take(offer, spec.slots * (len(spec.array.indexes) if spec.array else 1))
+                self._board.take(offer, spec.slots * (spec.task_count))
             self._explain(offer.spot, ranking, refusals)
             yield offer.spot
         if not refusals:

@@ -88,7 +88,7 @@ async def _run(
         first = await desk.submit(
             caller, spec, job_id=job_id, backend=name, patient=False, proxy=proxy, logins=logins
         )
-        tasks = len(spec.array.indexes) if spec.array else 1
+        tasks = spec.task_count
         jobs = await foreground.attend(range(first.id, first.id + tasks))
     name_bad_exits(jobs)
     for job in jobs:

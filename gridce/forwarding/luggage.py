@@ -33,7 +33,7 @@ _SITE_REQUESTS = {
 def ties(site: Site, placed: Placement, uploaded: int | None) -> Iterator[str]:
     """What the job asks for that keeps it here. `uploaded` is the size of its uploads, if any."""
     backend, spec = placed
-    has_uploads, tasks = uploaded is not None, len(spec.array.indexes) if spec.array else 1
+    has_uploads, tasks = uploaded is not None, spec.task_count
     yield from (what for field, what in _SITE_REQUESTS.items() if getattr(spec, field))
     if backend != usual_backend(site, spec.queue):
         yield f"the back end {backend}"

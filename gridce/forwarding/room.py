@@ -33,7 +33,7 @@ class Promises:
 
 
 def slots_needed(spec: JobSpec) -> int:
-    return spec.slots * (len(spec.array.indexes) if spec.array else 1)
+    return spec.slots * (spec.task_count)
 
 
 def fitting(

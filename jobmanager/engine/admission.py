@@ -123,7 +123,7 @@ def check(
 
     A job `is_steered` if the queues that it could enter without naming one are known to be open.
     """
-    count = len(spec.array.indexes) if spec.array else 1
+    count = spec.task_count
     check_drains(connection, job.vo or site.local_vo, spec.queues, is_steered)
     check_room(connection, site, job, count)
     return dependencies.find_parents(connection, job.owner, spec, count)

@@ -19,7 +19,7 @@ MAX_ARRAY_BYTES = 2**26
 def check_job(site: Site, placed: Placement, backend: AnyBackend, vo: str | None) -> None:
     spec = placed.spec
     caps = caps_on(site, placed.backend, vo, spec.queue)
-    refuse_if_never_enough(caps, len(spec.array.indexes) if spec.array else 1)
+    refuse_if_never_enough(caps, spec.task_count)
     plan.check(spec)
     _check_allowed(spec, backend)
     check_environments(spec, site)

@@ -19,7 +19,7 @@ from lrms.cobalt import accounting, listings, replies
 from lrms.cobalt.listings import Block, Nodes
 from lrms.cobalt.options import CobaltOptions
 from lrms.features import Feature
-from lrms.history import lines_naming
+from lrms.history import can_read_log, lines_naming
 from lrms.rows import read_rows, set_aside
 
 _CONTROL_COMMANDS = {Action.CANCEL: "qdel", Action.HOLD: "qhold", Action.RELEASE: "qrls"}
@@ -105,8 +105,8 @@ class Cobalt(Backend[CobaltOptions]):
         return next((_REASONS.get(job["State"], "") for job in jobs), "")
 
     def diagnose(self) -> Iterator[Diagnosis]:
-        log = str(self.accounting_log())
-        if self.runner.run(Command(["test", "-r", log], timeout=self.settings.timeout)).status:
+        if not can_read_log(self):
+            log = self.accounting_log()
             yield Diagnosis(
                 "error",
                 f"Cobalt has no history but its log, {log}, so why a job was killed stays unknown",

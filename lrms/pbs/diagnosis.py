@@ -4,15 +4,14 @@ from collections.abc import Iterable, Iterator
 
 from gridhost.runner import Command
 from lrms.backend import AnyBackend, Diagnosis
+from lrms.history import can_read_log
 from lrms.pbs.listings import Attributes
 
 
 def of_history(backend: AnyBackend, is_kept: bool, setting: str) -> Diagnosis:
     if is_kept:
         return Diagnosis("ok", f"{backend.title} keeps a history of ended jobs")
-    log = backend.accounting_log()
-    look = Command(["test", "-r", str(log)], timeout=backend.settings.timeout)
-    if backend.runner.run(look).status == 0:
+    if can_read_log(backend):
         return Diagnosis("ok", f"{backend.title} keeps no history, so its log tells how jobs end")
     return Diagnosis(
         "error",
